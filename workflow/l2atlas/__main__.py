@@ -1,0 +1,3 @@
+from l2atlas.cli import main
+
+main()

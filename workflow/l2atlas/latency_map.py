@@ -1,0 +1,62 @@
+"""The SM x line latency map, as probes, readers and models exchange it."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from l2atlas.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class LatencyMap:
+    sms: Ints  # Sorted %smid values.
+    addresses: Ints  # Sorted byte offsets of the lines.
+    cycles: dict[str, Floats]  # Per operation, [rep, sm, line]; NaN where a turn stayed bad.
+
+    @classmethod
+    def from_rows(
+        cls, sm: Ints, address: Ints, op: NDArray[Any], rep: Ints, cycles: Floats
+    ) -> Self:
+        sms, sm_index = np.unique(sm, return_inverse=True)
+        addresses, line_index = np.unique(address, return_inverse=True)
+        reps, rep_index = np.unique(rep, return_inverse=True)
+        grids = {}
+        remaining = np.ones(len(op), np.bool_)
+        while remaining.any():
+            name = op[remaining.argmax()]
+            rows = op == name
+            grids[str(name)] = np.full((len(reps), len(sms), len(addresses)), np.nan)
+            grids[str(name)][rep_index[rows], sm_index[rows], line_index[rows]] = cycles[rows]
+            remaining &= ~rows
+        return cls(sms.astype(np.int64), addresses.astype(np.int64), grids)
+
+    @property
+    def reps(self) -> int:
+        return len(next(iter(self.cycles.values())))
+
+    def mean(self, op: str) -> Floats:
+        """[sm, line], over the reps that are good."""
+        return mean_of_known(self.cycles[op], axis=0)
+
+    def with_reps(self, reps: Sequence[int]) -> Self:
+        return replace(self, cycles={op: grid[list(reps)] for op, grid in self.cycles.items()})
+
+    def with_lines(self, lines: Mask | Ints) -> Self:
+        cycles = {op: grid[..., lines] for op, grid in self.cycles.items()}
+        return replace(self, addresses=self.addresses[lines], cycles=cycles)
+
+    def complete_lines(self) -> Mask:
+        """Lines that every SM has timed at least once with every operation."""
+        known = [~np.isnan(grid).all(axis=0) for grid in self.cycles.values()]
+        return np.asarray(np.all(known, axis=(0, 1)))
+
+
+def mean_of_known(values: Floats, axis: int | tuple[int, ...]) -> Floats:
+    """The mean without NaNs; quietly NaN where nothing is known."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        return np.asarray(np.nanmean(values, axis=axis))

@@ -1,0 +1,16 @@
+"""Where the project's own files are, in a checkout or inside an installed wheel."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+_CHECKOUT = PACKAGE.parent.parent
+
+# An editable install also holds a frozen copy of the workflow, so a checkout comes first.
+ROOT = _CHECKOUT if (_CHECKOUT / "workflow" / "rules").is_dir() else PACKAGE / "_project"
+
+SNAKEFILE = ROOT / "Snakefile"
+KERNELS = ROOT / "kernels"
+CONFIG = ROOT / "config"
+SCHEMAS = ROOT / "workflow" / "schemas"
+SEEDS = ROOT / "seeds" / "seeds.yaml"
+SHIPPED = ROOT / "results" / "raw" / "shipped"

@@ -1,0 +1,30 @@
+"""JSON as the project writes it: plain data, with no NaN and no machine-dependent last digits."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+_SIGNIFICANT_DIGITS = 8
+
+
+def to_plain(value: Any) -> Any:
+    """Dataclasses, tuples and NumPy values as dicts, lists and numbers; NaN as None."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return None
+        return value if value.is_integer() else float(f"{value:.{_SIGNIFICANT_DIGITS}g}")
+    if isinstance(value, list | tuple):
+        return [to_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): to_plain(item) for key, item in value.items()}
+    if is_dataclass(value):
+        return {field.name: to_plain(getattr(value, field.name)) for field in fields(value)}
+    return value
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(to_plain(value), indent=indent, allow_nan=False) + "\n"
