@@ -1,0 +1,1 @@
+"""Devices, compiling, launching, buffers and clock checks. Only this layer touches CUDA."""

@@ -1,0 +1,60 @@
+"""The true SM clock, from the cycle counter against the nanosecond timer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from l2atlas.arrays import Floats, Ints
+from l2atlas.errors import MeasurementError
+from l2atlas.gpu.context import Gpu
+from l2atlas.progress import say
+
+# Mirrors TurnRecord in kernels/turns.cuh.
+TURN_RECORD = np.dtype([("cycles", "u8"), ("ns", "u8"), ("sm_before", "u4"), ("sm_after", "u4")])
+
+_SPIN_CYCLES = 20_000_000
+_STEADY_SPINS = 10
+_MAX_SPINS = 1000
+
+
+def megahertz(records: NDArray[Any]) -> Floats:
+    return np.asarray(1e3 * records["cycles"] / np.maximum(records["ns"], 1))
+
+
+def spin(gpu: Gpu, cycles: int) -> NDArray[Any]:
+    """Occupy every SM for `cycles`, and return a TURN_RECORD for each."""
+    records = gpu.zeroed_structs(gpu.device.sms, TURN_RECORD)
+    gpu.kernel_per_sm("clock.cu", "spin")(np.uint64(cycles), records)
+    return np.asarray(records.get().view(TURN_RECORD))
+
+
+def sm_ids(gpu: Gpu) -> Ints:
+    """Every %smid of the device, sorted. They need not be contiguous."""
+    found = np.unique(spin(gpu, 100_000)["sm_before"]).astype(np.int64)
+    if len(found) != gpu.device.sms:
+        raise MeasurementError(
+            f"blocks reached only {len(found)} of {gpu.device.sms} SMs. "
+            "Is the GPU shared, for example through MPS?"
+        )
+    return found
+
+
+def wait_until_steady(read_mhz: Callable[[], float], tolerance: float) -> float:
+    """The clock, once several readings in a row agree."""
+    readings: list[float] = []
+    for _ in range(_MAX_SPINS):
+        readings = [*readings, read_mhz()][-_STEADY_SPINS:]
+        if len(readings) == _STEADY_SPINS and np.ptp(readings) <= tolerance * readings[-1]:
+            break
+    else:
+        say("warning: the SM clock did not settle; turns at another clock will be repeated")
+    return float(np.median(readings))
+
+
+def settle_clock(gpu: Gpu, tolerance: float) -> float:
+    """Keep the GPU active until its clock has left the idle state and settled; return it in MHz."""
+    return wait_until_steady(
+        lambda: float(np.median(megahertz(spin(gpu, _SPIN_CYCLES)))), tolerance
+    )

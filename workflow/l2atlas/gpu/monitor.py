@@ -1,0 +1,57 @@
+"""What NVML says about a device: sensors, other processes and displays. It only reads."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pynvml
+
+from l2atlas.errors import GpuError
+from l2atlas.gpu.devices import Device
+
+
+def _optional(read: Callable[[], Any]) -> Any:
+    """None for a reading that this device or this user does not get."""
+    try:
+        return read()
+    except pynvml.NVMLError:
+        return None
+
+
+class Monitor:
+    def __init__(self, device: Device) -> None:
+        try:
+            pynvml.nvmlInit()
+            # NVML and CUDA may number devices differently.
+            prefix = "MIG" if device.mig else "GPU"
+            self._handle = pynvml.nvmlDeviceGetHandleByUUID(f"{prefix}-{device.uuid}")
+        except pynvml.NVMLError as error:
+            raise GpuError(
+                f"NVML cannot read {device.name} ({error}). Check that nvidia-smi works; "
+                "a driver update needs a reboot."
+            ) from error
+
+    def driver_version(self) -> str:
+        return str(pynvml.nvmlSystemGetDriverVersion())
+
+    def sensors(self) -> dict[str, int | None]:
+        gpu = self._handle
+        readers: dict[str, Callable[[], int]] = {
+            "sm_mhz": lambda: pynvml.nvmlDeviceGetClockInfo(gpu, pynvml.NVML_CLOCK_SM),
+            "memory_mhz": lambda: pynvml.nvmlDeviceGetClockInfo(gpu, pynvml.NVML_CLOCK_MEM),
+            "celsius": lambda: pynvml.nvmlDeviceGetTemperature(gpu, pynvml.NVML_TEMPERATURE_GPU),
+            "milliwatts": lambda: pynvml.nvmlDeviceGetPowerUsage(gpu),
+            "sm_percent": lambda: pynvml.nvmlDeviceGetUtilizationRates(gpu).gpu,
+            "memory_percent": lambda: pynvml.nvmlDeviceGetUtilizationRates(gpu).memory,
+        }
+        return {name: _optional(read) for name, read in readers.items()}
+
+    def compute_processes(self) -> list[int] | None:
+        """Their ids, which in a container are the host's; None where NVML will not say."""
+        running = _optional(lambda: pynvml.nvmlDeviceGetComputeRunningProcesses(self._handle))
+        return None if running is None else [process.pid for process in running]
+
+    def has_display(self) -> bool:
+        return bool(
+            _optional(lambda: pynvml.nvmlDeviceGetDisplayActive(self._handle))
+            or _optional(lambda: pynvml.nvmlDeviceGetGraphicsRunningProcesses(self._handle))
+        )

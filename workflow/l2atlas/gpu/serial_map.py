@@ -1,0 +1,183 @@
+"""The reference probe: every SM times every line, with the rest of the GPU asleep."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Floats, Ints, Mask, flatten_grid, select_rows
+from l2atlas.errors import MeasurementError
+from l2atlas.gpu.buffers import ChainBuffer
+from l2atlas.gpu.clock import TURN_RECORD, megahertz, settle_clock
+from l2atlas.gpu.context import Gpu
+from l2atlas.gpu.screening import TurnStatus, repeat_disturbed, stalled
+from l2atlas.gpu.turns import Launch, TurnKernel
+from l2atlas.progress import track
+
+# Operation name -> file and kernel, each made with L2ATLAS_LINE_KERNEL.
+OPERATIONS = {"load": ("map.cu", "time_load"), "atomic": ("map.cu", "time_atomic")}
+
+_PILOT_LINES = 8
+_MAX_LINES_PER_TURN = 1024  # A turn's results must fit in shared memory on every architecture.
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The `timing` section of the config."""
+
+    loads: int
+    short_loads: int
+    line_spacing_bytes: int
+    launch_ms: float
+    attempts: int
+    clock_tolerance: float
+    stall_cycles: float
+    max_bad_share: float
+
+
+@dataclass(frozen=True)
+class SerialMap:
+    columns: Columns  # As in observations.map_columns.
+    gpu_seconds: float
+    longest_launch_seconds: float
+    sm_mhz: float
+    bad_share: float
+
+
+def measure_serial_map(
+    gpu: Gpu,
+    buffer: ChainBuffer,
+    offsets: Ints,
+    *,
+    reps: int,
+    timing: Timing,
+    order: Callable[[Ints], Ints],
+    operations: Mapping[str, tuple[str, str]] = OPERATIONS,
+    settle: bool = True,
+) -> SerialMap:
+    """Time the chains that start at `offsets`, which the caller has linked.
+
+    `order` turns the SMs of a launch into their turn order; pass a generator's `permutation`.
+    """
+    kernels = [TurnKernel(gpu, *kernel) for kernel in operations.values()]
+    if settle:
+        settle_clock(gpu, timing.clock_tolerance)
+    sweep = _Sweep(gpu, kernels, buffer.addresses(offsets), reps, timing, order)
+    screened = repeat_disturbed(
+        sweep.measure, sweep.records.shape, timing.attempts, timing.clock_tolerance
+    )
+    bad_share = float(np.mean(screened.status != TurnStatus.GOOD))
+    if bad_share > timing.max_bad_share:
+        preempted = np.mean(screened.status == TurnStatus.PREEMPTED)
+        raise MeasurementError(
+            f"{bad_share:.1%} of the turns stayed bad after {timing.attempts} attempts "
+            f"({preempted:.1%} preempted, the rest at another clock), so no map was saved. "
+            "Let the GPU idle and cool, or raise timing.attempts or timing.max_bad_share."
+        )
+
+    line = np.arange(sweep.windows.shape[2] * sweep.lines_per_turn).reshape(
+        -1, 1, sweep.lines_per_turn
+    )
+    rows = flatten_grid(
+        line=line,
+        rep=np.arange(reps)[:, None, None, None, None],
+        op=np.array(list(operations))[:, None, None, None],
+        sm=sweep.sms[:, None],
+        loads=timing.loads,
+        window_cycles=sweep.windows[..., 1],
+        short_loads=timing.short_loads,
+        turn_lines=(line < len(offsets)).sum(axis=-1, keepdims=True),
+        turn_short_cycles=sweep.windows[..., 0].sum(axis=-1, keepdims=True),
+        turn_cycles=sweep.records["cycles"][..., None],
+        turn_ns=sweep.records["ns"][..., None],
+        attempts=screened.attempts[..., None],
+        status=screened.status[..., None],
+    )
+    rows = select_rows(rows, rows["line"] < len(offsets))
+    rows["address"] = offsets[rows.pop("line")]
+    return SerialMap(
+        rows, sum(sweep.seconds), max(sweep.seconds), screened.reference_mhz, bad_share
+    )
+
+
+class _Sweep:
+    """The grid of turns, [rep, operation, batch of lines, SM], and their latest results.
+
+    One launch takes every SM through one batch, which is sized to end within `launch_ms`.
+    """
+
+    def __init__(
+        self,
+        gpu: Gpu,
+        kernels: list[TurnKernel],
+        addresses: Ints,
+        reps: int,
+        timing: Timing,
+        order: Callable[[Ints], Ints],
+    ) -> None:
+        self._gpu, self._kernels, self._timing, self._order = gpu, kernels, timing, order
+        self.sms = kernels[0].sms
+        self.seconds: list[float] = []
+        self._line_ns = [self._pilot(kernel, addresses[:_PILOT_LINES]) for kernel in kernels]
+        fitting = int(timing.launch_ms * 1e6 / (max(self._line_ns) * len(self.sms)))
+        batches = -(-len(addresses) // int(np.clip(fitting, 1, _MAX_LINES_PER_TURN)))
+        self.lines_per_turn = size = -(-len(addresses) // batches)
+        self._batches = [
+            addresses[first : first + size] for first in range(0, len(addresses), size)
+        ]
+
+        shape = (reps, len(kernels), len(self._batches), len(self.sms))
+        self.records = np.zeros(shape, TURN_RECORD)
+        self.windows = np.zeros((*shape, size, 2), np.int64)
+        self._preempted = np.zeros(shape, np.bool_)
+
+    def measure(self, pending: Mask) -> tuple[Floats, Mask]:
+        timing = self._timing
+        for rep, op, batch in track(np.argwhere(pending.any(axis=-1)).tolist(), "timing lines"):
+            order = self._order(self.sms[pending[rep, op, batch]])
+            lines = self._batches[batch]
+            launch, windows = self._launch(self._kernels[op], order, lines, self._line_ns[op])
+            turns = (rep, op, batch, np.searchsorted(self.sms, order))
+            self.records[turns] = launch.records
+            self.windows[(*turns, slice(len(lines)))] = windows
+            self._preempted[turns] = ~launch.stayed_on(order)
+
+        preempted = self._preempted.copy()
+        for op, batch in np.ndindex(preempted.shape[1:3]):
+            ran = ~preempted[:, op, batch]
+            windows = self.windows[:, op, batch, :, : len(self._batches[batch])][ran]
+            preempted[:, op, batch][ran] = stalled(
+                windows[..., 0],
+                windows[..., 1],
+                timing.short_loads,
+                timing.loads,
+                timing.stall_cycles,
+            )
+        return megahertz(self.records), preempted
+
+    def _pilot(self, kernel: TurnKernel, lines: Ints) -> float:
+        """Nanoseconds per line, from a few SMs."""
+        order = self.sms[:: max(1, len(self.sms) // 8)]
+        for _ in range(self._timing.attempts):
+            launch, _ = self._launch(kernel, order, lines, 0.0)
+            if (ran := launch.stayed_on(order)).any():
+                return float(np.median(launch.records["ns"][ran])) / len(lines)
+        raise MeasurementError("the probe never had one block on each SM. Is the GPU shared?")
+
+    def _launch(
+        self, kernel: TurnKernel, order: Ints, lines: Ints, line_ns: float
+    ) -> tuple[Launch, Ints]:
+        cupy = self._gpu.cupy
+        windows = cupy.zeros((len(order), len(lines), 2), np.uint32)
+        launch = kernel.run(
+            order,
+            line_ns * len(lines),
+            cupy.asarray(lines),
+            np.int32(len(lines)),
+            np.int32(self._timing.short_loads),
+            np.int32(self._timing.loads),
+            np.uint64(0),
+            windows,
+        )
+        self.seconds.append(launch.seconds)
+        return launch, windows.get()
