@@ -1,0 +1,1 @@
+"""Provenance, the write-once store, and readers of stored and foreign files."""

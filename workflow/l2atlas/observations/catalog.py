@@ -1,0 +1,65 @@
+"""Which observation files exist, and which of them count."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from l2atlas import paths
+
+if TYPE_CHECKING:
+    from l2atlas.observations.store import Header
+
+RAW = Path("results/raw")
+
+
+def is_shipped(path: Path) -> bool:
+    return path.is_relative_to(RAW / "shipped") or path.resolve().is_relative_to(paths.SHIPPED)
+
+
+def list_files(shipped: bool) -> list[Path]:
+    """Every Parquet file in the working folder's store, and the project's own if wanted."""
+    found = set(RAW.rglob("*.parquet"))
+    if not (RAW / "shipped").is_dir():
+        found |= set(paths.SHIPPED.rglob("*.parquet"))
+    return sorted(path for path in found if path.is_file() and (shipped or not is_shipped(path)))
+
+
+def is_excluded(header: "Header", patterns: Sequence[str]) -> bool:
+    provenance, path = header.provenance, header.path
+    device = provenance.device
+    names = (device.name, device.die, f"{device.name}/{provenance.run}", path.name, str(path))
+    return any(
+        fnmatchcase(str(path), f"*/{pattern}") or any(fnmatchcase(name, pattern) for name in names)
+        for pattern in patterns
+    )
+
+
+@dataclass(frozen=True, order=True)
+class Key:
+    device: str
+    run: str
+    experiment: str
+    repeat: int
+
+
+def newest(headers: Iterable["Header"]) -> dict[Key, "Header"]:
+    """One observation for each device, run, experiment and repeat.
+
+    Identity comes from the metadata, so it does not matter where a file lies or how often. The
+    user's own measurement of a shipped die replaces the shipped one whole.
+    """
+    headers = list(headers)
+    shipped = {header.checksum for header in headers if is_shipped(header.path)}
+    unique = [h for h in headers if is_shipped(h.path) or h.checksum not in shipped]
+    measured_here = {_series(h) for h in unique if not is_shipped(h.path)}
+    chosen = {}
+    for header in sorted(unique, key=lambda h: (h.provenance.time, h.checksum, h.path)):
+        if not (is_shipped(header.path) and _series(header) in measured_here):
+            chosen[Key(*_series(header), header.provenance.repeat)] = header
+    return dict(sorted(chosen.items()))
+
+
+def _series(header: "Header") -> tuple[str, str, str]:
+    return header.provenance.device.name, header.provenance.run, header.provenance.experiment

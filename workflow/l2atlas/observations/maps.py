@@ -1,0 +1,44 @@
+"""From the raw counts of a serial map to cycles per operation."""
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Floats
+from l2atlas.errors import InputError
+from l2atlas.latency_map import LatencyMap
+
+
+def timer_overhead(columns: Columns, op: str) -> float:
+    """Cycles that a window costs beyond its operations, from the two window lengths."""
+    rows = (columns["status"] == 0) & (columns["op"] == op)
+    if not rows.any():
+        raise InputError(f"no turn of the {op} map is good")
+    long = columns["window_cycles"][rows].mean()
+    short = (columns["turn_short_cycles"][rows] / columns["turn_lines"][rows]).mean()
+    long_steps, short_steps = columns["loads"][rows][0], columns["short_loads"][rows][0]
+    return float((long_steps * short - short_steps * long) / (long_steps - short_steps))
+
+
+def to_latency_map(columns: Columns) -> LatencyMap:
+    """Cycles per operation, with the timer's overhead cancelled and bad turns as NaN."""
+    gross = np.where(columns["status"] == 0, columns["window_cycles"] / columns["loads"], np.nan)
+    latency = LatencyMap.from_rows(
+        columns["sm"], columns["address"], columns["op"], columns["rep"], gross
+    )
+    for op, grid in latency.cycles.items():
+        grid -= timer_overhead(columns, op) / columns["loads"][0]
+    return latency
+
+
+def good_turn_mhz(columns: Columns) -> Floats:
+    """The true SM clock behind each good row."""
+    good = columns["status"] == 0
+    return np.asarray(1e3 * columns["turn_cycles"][good] / columns["turn_ns"][good])
+
+
+def seconds_in_operations(columns: Columns) -> float:
+    """GPU time inside the timed chains of good turns, the timer's overhead aside."""
+    good = columns["status"] == 0
+    cycles = columns["window_cycles"] + columns["turn_short_cycles"] / columns["turn_lines"]
+    for op in set(columns["op"].tolist()):
+        cycles[columns["op"] == op] -= 2 * timer_overhead(columns, op)
+    return float((cycles[good] / good_turn_mhz(columns)).sum() / 1e6)
