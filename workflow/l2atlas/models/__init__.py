@@ -1,0 +1,1 @@
+"""Pure functions from measurements to structure. Nothing here reads a file or a GPU."""

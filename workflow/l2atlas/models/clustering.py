@@ -1,0 +1,66 @@
+"""Grouping lines whose latency profiles agree within the noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints
+from l2atlas.models.statistics import rms_distances
+
+# Lines of one slice differ by the noise. Over hundreds of cells that distance varies by about
+# a tenth, so half as much again is safely beyond it.
+CUT_OVER_NOISE = 1.5
+# Linkage is quadratic, so larger maps are seeded from this many lines and the rest assigned.
+SEED_LINES = 2048
+
+
+@dataclass(frozen=True)
+class Clusters:
+    labels: Ints
+    widest: float  # The largest distance that was merged,
+    closest: float  # and the smallest that was not; both in cycles rms.
+
+
+def cluster(profiles: Floats, same_slice_distance: float) -> Clusters:
+    """Average linkage of the rows of `profiles`, cut at a height that the noise sets."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    cut = CUT_OVER_NOISE * same_slice_distance
+    labels = np.full(len(profiles), -1)
+    widest, closest = 0.0, np.inf
+    while len(waiting := np.flatnonzero(labels < 0)):
+        seed = waiting[:: -(-len(waiting) // SEED_LINES)]
+        first_label = labels.max() + 1
+        found = np.zeros(1, np.int64)
+        if len(seed) > 1:
+            distances = rms_distances(profiles[seed], profiles[seed])
+            tree = linkage(squareform(distances, checks=False), "average")
+            found = fcluster(tree, cut, "distance") - 1
+            heights = tree[:, 2]
+            widest = max(widest, heights[heights <= cut].max(initial=0.0))
+            closest = min(closest, heights[heights > cut].min(initial=np.inf))
+        labels[seed] = first_label + found
+        if len(rest := np.flatnonzero(labels < 0)):
+            distances = rms_distances(profiles[rest], group_means(profiles[seed], found))
+            close = distances.min(axis=1) <= cut
+            labels[rest[close]] = first_label + distances.argmin(axis=1)[close]
+    return Clusters(labels, float(widest), float(closest))
+
+
+def group_means(rows: Floats, labels: Ints) -> Floats:
+    """The mean of the rows with each label 0, 1, ..., leaving out NaNs."""
+    order = np.argsort(labels, kind="stable")
+    starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
+    known = np.isfinite(rows[order])
+    sums = np.add.reduceat(np.where(known, rows[order], 0.0), starts)
+    counts = np.add.reduceat(known, starts, dtype=np.int64)
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))
+
+
+def nearest_neighbour_distance(profiles: Floats) -> float:
+    """The median distance from a line to its closest other line."""
+    sample = profiles[:: -(-len(profiles) // SEED_LINES)]
+    distances = rms_distances(sample, sample)
+    np.fill_diagonal(distances, np.inf)
+    return float(np.median(distances.min(axis=1)))

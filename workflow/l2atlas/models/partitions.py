@@ -1,0 +1,58 @@
+"""Which SMs and lines share an L2 partition, from the near and far latency of atomics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints
+
+# Share of the variance that a split into two levels must explain. One hump gives 0.64, a flat
+# distribution 0.75.
+_TWO_LEVELS = 0.8
+_MIN_AGREEMENT = 0.95
+
+
+@dataclass(frozen=True)
+class Partitions:
+    of_sm: Ints  # Numbered in the order of their lowest SM.
+    of_line: Ints
+
+    @property
+    def count(self) -> int:
+        return int(self.of_sm.max()) + 1
+
+    @property
+    def sizes(self) -> list[int]:
+        """SMs in each."""
+        return [int(size) for size in np.bincount(self.of_sm)]
+
+
+def find_partitions(atomic: Floats) -> Partitions:
+    """From [sm, line] latencies. There is one partition unless each line is near one SM group."""
+    single = Partitions(np.zeros(atomic.shape[0], np.int64), np.zeros(atomic.shape[1], np.int64))
+    threshold, explained = _best_split(atomic.ravel())
+    if explained < _TWO_LEVELS:
+        return single
+
+    near = atomic <= threshold
+    of_sm = np.full(len(near), -1)
+    while (of_sm < 0).any():
+        alike = (near == near[np.argmin(of_sm)]).mean(axis=1) > 0.75
+        of_sm[alike & (of_sm < 0)] = of_sm.max() + 1
+    votes = np.array([near[of_sm == group].mean(axis=0) for group in range(of_sm.max() + 1)])
+    of_line = votes.argmax(axis=0)
+    agreement = np.mean(near == (of_sm[:, None] == of_line))
+    every_group_has_lines = len(np.unique(of_line)) == len(votes)
+    if agreement < _MIN_AGREEMENT or not every_group_has_lines:
+        return single
+    return Partitions(of_sm, of_line)
+
+
+def _best_split(values: Floats) -> tuple[float, float]:
+    """Otsu's threshold, and the share of the variance that it explains."""
+    ordered = np.sort(values)
+    if ordered[0] == ordered[-1]:
+        return float(ordered[0]), 0.0
+    below = np.arange(1, len(ordered))
+    between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * (len(ordered) - below))
+    return float(ordered[between.argmax()]), float(between.max() / ordered.var())

@@ -1,0 +1,83 @@
+"""A map reduced to physical slices: the form in which maps of different pages can be compared."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from l2atlas.arrays import Floats
+from l2atlas.latency_map import LatencyMap, mean_of_known
+from l2atlas.models.clustering import group_means
+from l2atlas.models.slices import Slices, find_slices
+
+
+@dataclass(frozen=True)
+class SliceMap:
+    lines: LatencyMap  # The complete lines, in the order of `slices.of_line`.
+    slices: Slices
+
+    def by_rep(self, op: str) -> Floats:
+        """[rep, sm, slice]."""
+        return self.slices.average(self.lines.cycles[op])
+
+    def mean(self, op: str) -> Floats:
+        """[sm, slice]."""
+        return self.slices.average(self.lines.mean(op))
+
+    def profiles(self) -> Floats:
+        """[slice, operation x sm], operations in alphabetical order."""
+        return np.concatenate([self.mean(op) for op in sorted(self.lines.cycles)]).T
+
+    def per_sm_by_rep(self, op: str) -> Floats:
+        """[rep, sm], with slices weighted equally, so that the choice of pages drops out."""
+        return np.asarray(self.by_rep(op).mean(axis=-1))
+
+
+def reduce_to_slices(latency: LatencyMap) -> SliceMap:
+    lines = latency.with_lines(latency.complete_lines())
+    return SliceMap(lines, find_slices(lines))
+
+
+def slice_folds(die: SliceMap) -> Iterator[tuple[Floats, Floats]]:
+    """Pairs of [sm, slice] load matrices that share no measurement.
+
+    Each launch is held out in turn, from the search for slices too. A map of one launch holds
+    out every second line of each slice instead.
+    """
+    if die.lines.reps == 1:
+        yield from _line_folds(die)
+        return
+    for train, test in _held_out_launches(die.lines):
+        if len(train.addresses) > 1:
+            slices = find_slices(train)
+            yield slices.average(train.mean("load")), slices.average(test)
+
+
+def address_folds(latency: LatencyMap) -> Iterator[tuple[Floats, Floats]]:
+    """The same for the paper's variant, in which each address counts as a slice."""
+    if latency.reps > 1:
+        for train, test in _held_out_launches(latency):
+            if len(train.addresses) > 1:
+                yield train.mean("load"), test
+
+
+def _held_out_launches(latency: LatencyMap) -> Iterator[tuple[LatencyMap, Floats]]:
+    for held_out in range(latency.reps):
+        train = latency.with_reps([rep for rep in range(latency.reps) if rep != held_out])
+        complete = train.complete_lines()
+        yield train.with_lines(complete), latency.cycles["load"][held_out][:, complete]
+
+
+def _line_folds(die: SliceMap) -> Iterator[tuple[Floats, Floats]]:
+    labels = die.slices.of_line
+    loads = mean_of_known(die.lines.cycles["load"], axis=0).T
+    second = np.zeros(len(labels), np.bool_)
+    second[np.argsort(labels, kind="stable")[1::2]] = True
+    shared = np.bincount(labels) > 1
+    if shared.any():
+        first_half, second_half = (
+            group_means(np.where(half[:, None], loads, np.nan), labels)[shared].T
+            for half in (~second, second)
+        )
+        yield first_half, second_half
+        yield second_half, first_half
