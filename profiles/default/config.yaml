@@ -1,0 +1,3 @@
+# Every declared output is derived, so one left by an interrupted job is simply made again.
+rerun-incomplete: true
+scheduler: greedy

@@ -1,0 +1,37 @@
+"""The table of experiments. docs/architecture.md says what each folder provides."""
+
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from l2atlas.experiments.spec import Experiment
+
+NAMES = (
+    "map",
+    "patterns",
+    "stability",
+    "capacity",
+    "line_tag",
+    "prefetch",
+    "persisting",
+    "hierarchy",
+    "topology",
+    "sm_identity",
+    "die_identity",
+    "makespan",
+)
+NAMES = tuple(name for name in NAMES if (Path(__file__).parent / name / "schema.py").exists())  # type: ignore[assignment]
+
+
+def module_name(experiment: str, part: str) -> str:
+    return f"{__name__}.{experiment}.{part}"
+
+
+def load_part(experiment: str, part: str) -> ModuleType:
+    """One module of an experiment: `schema`, `probe`, `analysis`, `fleet` or `figures`."""
+    return import_module(module_name(experiment, part))
+
+
+def describe(experiment: str) -> Experiment:
+    spec: Experiment = load_part(experiment, "schema").EXPERIMENT
+    return spec

@@ -1,0 +1,89 @@
+"""What an analysis finds, and its stored form under results/models/."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from l2atlas import files
+from l2atlas.errors import InputError
+from l2atlas.plain import to_json
+
+MODEL_FORMAT_VERSION = 1
+MEASURED_HERE, SHIPPED = "measured here", "shipped"
+ALL = "all"  # The device and run of a result that spans dies.
+
+Rows = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A row of summary.csv. Shares are fractions; low and high bound a 95% interval."""
+
+    name: str
+    unit: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    quantities: list[Quantity] = field(default_factory=list)
+    # The result in a few sentences, for the report; every number in them is computed.
+    statements: list[str] = field(default_factory=list)
+    # A few rows each. They are stacked across dies, and written as CSV and LaTeX.
+    tables: dict[str, Rows] = field(default_factory=dict)
+    # Many rows each. They are written per die, as CSV and JSON.
+    exports: dict[str, Rows] = field(default_factory=dict)
+    # Fitted parameters and whatever the figures draw. Arrays come back as lists, NaN as None.
+    model: dict[str, Any] = field(default_factory=dict)
+
+    def quantity(self, name: str) -> Quantity | None:
+        return next((quantity for quantity in self.quantities if quantity.name == name), None)
+
+    def value(self, name: str) -> float | None:
+        quantity = self.quantity(name)
+        return None if quantity is None else quantity.value
+
+
+@dataclass(frozen=True)
+class Result:
+    """Findings, and which die and observations they came from."""
+
+    experiment: str
+    device: str
+    run: str
+    origin: str
+    findings: Findings
+    gpu: dict[str, Any] = field(default_factory=dict)  # The fields of provenance.DeviceInfo.
+    observations: list[str] = field(default_factory=list)
+    time: str = ""  # Of the newest observation.
+    unsupported: str | None = None
+    format_version: int = MODEL_FORMAT_VERSION
+
+    @property
+    def label(self) -> str:
+        run = "" if self.run in ("default", ALL) else f", {self.run}"
+        return f"{self.device}{run} ({self.origin})"
+
+    def save(self, path: Path) -> None:
+        files.replace(path, to_json(self))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            plain = json.loads(path.read_bytes())
+            if plain["format_version"] > MODEL_FORMAT_VERSION:
+                raise InputError(f"{path} is from a newer l2atlas; upgrade to read it")
+            quantities = [Quantity(**row) for row in plain["findings"]["quantities"]]
+            findings = Findings(**{**plain["findings"], "quantities": quantities})
+            return cls(**{**plain, "findings": findings})
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not a model saved by l2atlas") from error
+
+
+def in_reading_order(results: Iterable[Result]) -> list[Result]:
+    """The user's dies first, then the shipped ones, then what spans them."""
+    return sorted(results, key=lambda r: (r.device == ALL, r.origin == SHIPPED, r.device, r.run))

@@ -1,0 +1,1 @@
+"""The SM x slice latency map."""

@@ -1,0 +1,140 @@
+"""Slices, partitions and low-rank fits of one die, and their agreement between processes."""
+
+from typing import Any
+
+import numpy as np
+
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import Findings, Quantity, Rows
+from l2atlas.experiments.map.fit import MapFit, fit_map
+from l2atlas.models.matching import match_slices
+from l2atlas.models.slice_map import SliceMap, reduce_to_slices
+from l2atlas.models.statistics import correlation, mean_interval
+from l2atlas.observations import maps
+from l2atlas.observations.store import Observation
+
+# On the same pages two maps agree cell by cell to within the noise.
+_SAME_PAGES_R = 0.99
+
+
+def analyse(job: AnalysisJob) -> Findings:
+    first, *others = job.observations
+    fit = fit_map(maps.to_latency_map(first.columns), job.settings["rank_terms"])
+    repeats = [
+        _agreement(fit.die, reduce_to_slices(maps.to_latency_map(other.columns)))
+        | {"repeat": other.provenance.repeat}
+        for other in others
+    ]
+    quantities = [*_structure(fit), *_latencies(fit), *_fits(fit), *_quality(first, fit)]
+    if elsewhere := [row["rms_cycles"] for row in repeats if row["pages"] == "other"]:
+        quantities.append(Quantity("other_pages_rms", "cycles", max(elsewhere)))
+    return Findings(
+        quantities,
+        _statements(fit),
+        tables={"fits": _fit_rows(fit), "repeats": repeats},
+        model=_model(fit),
+    )
+
+
+def _structure(fit: MapFit) -> list[Quantity]:
+    slices = fit.die.slices
+    count = None if slices.status == "unresolved" else slices.count
+    resolved = slices.status == "resolved"
+    return [
+        Quantity("sms", "count", len(fit.die.lines.sms)),
+        Quantity("slices", "count", count, count, count if resolved else None),
+        Quantity("slices_resolved", "boolean", int(resolved)),
+        Quantity("partitions", "count", slices.partitions.count if slices.partitions else None),
+    ]
+
+
+def _latencies(fit: MapFit) -> list[Quantity]:
+    loads = fit.die.by_rep("load")
+    mean, low, high = (reduce(loads, axis=(1, 2)) for reduce in (np.nanmean, np.nanmin, np.nanmax))
+    per_sm = fit.die.per_sm_by_rep("load")
+    spread = np.nanmax(per_sm, axis=1) - np.nanmin(per_sm, axis=1)
+    return [
+        Quantity("load_mean", "cycles", *mean_interval(mean)),
+        Quantity("load_min", "cycles", *mean_interval(low)),
+        Quantity("load_max", "cycles", *mean_interval(high)),
+        Quantity("load_range", "fraction", *mean_interval((high - low) / low)),
+        Quantity("sm_mean_spread", "cycles", *mean_interval(spread)),
+        Quantity("atomic_near", "cycles", *mean_interval(fit.atomics_by_rep(near=True))),
+        Quantity("atomic_far", "cycles", *mean_interval(fit.atomics_by_rep(near=False))),
+    ]
+
+
+def _fits(fit: MapFit) -> list[Quantity]:
+    return [
+        Quantity(f"r2_{name}{variant}", "R2", *mean_interval(scores[:, terms], highest=1))
+        for variant, scores in (("", fit.r2), ("_per_address", fit.r2_per_address))
+        for terms, name in enumerate(("additive", "rank1"))
+    ]
+
+
+def _quality(observation: Observation, fit: MapFit) -> list[Quantity]:
+    columns = observation.columns
+    in_operations = (
+        maps.seconds_in_operations(columns) / observation.provenance.facts["gpu_seconds"]
+    )
+    return [
+        Quantity("noise_per_sm", "cycles", fit.noise_per_sm()),
+        Quantity("sm_clock", "MHz", float(np.median(maps.good_turn_mhz(columns)))),
+        Quantity("timer_overhead", "cycles", maps.timer_overhead(columns, "load")),
+        Quantity("turns_repeated", "fraction", float(np.mean(columns["attempts"] > 1))),
+        Quantity("turns_bad", "fraction", float(np.mean(columns["status"] != 0))),
+        Quantity("probe_time_in_loads", "fraction", in_operations),
+    ]
+
+
+def _agreement(first: SliceMap, other: SliceMap) -> dict[str, Any]:
+    """Repeats probe the same offsets, so the cells tell whether the physical pages differ."""
+    a, b = first.lines.mean("load"), other.lines.mean("load")
+    cell_r = correlation(a, b) if a.shape == b.shape else np.nan
+    matching = match_slices(first.profiles(), other.profiles())
+    return {
+        "pages": "same" if cell_r > _SAME_PAGES_R else "other",
+        "cell_r": cell_r,
+        "slices": other.slices.count,
+        "slices_in_both": len(matching.first),
+        "rms_cycles": matching.residual,
+    }
+
+
+def _fit_rows(fit: MapFit) -> Rows:
+    summary = fit.summary()
+    return [
+        {"rank1_terms": terms, "r2_slices": by_slice, "r2_per_address": by_address}
+        for terms, (by_slice, by_address) in enumerate(
+            zip(summary["r2"], summary["r2_per_address"], strict=True)
+        )
+    ]
+
+
+def _statements(fit: MapFit) -> list[str]:
+    found = fit.summary()
+    count = {
+        "resolved": f"{found['slices']} slices",
+        "lower_bound": f"at least {found['slices']} slices",
+        "unresolved": "no reliable count of slices",
+    }[found["slices_status"]]
+    return [
+        f"A load takes {found['load_min']:.0f} to {found['load_max']:.0f} cycles, "
+        f"{found['load_mean']:.1f} on average.",
+        f"Timing shows {count}: {found['slices_reason']}.",
+        f"SMs per partition: {' + '.join(map(str, found['partitions']))}.",
+        f"The additive model reaches R² {found['r2'][0]:.3f}, and {found['r2'][1]:.3f} with one "
+        "rank-1 term.",
+    ]
+
+
+def _model(fit: MapFit) -> dict[str, Any]:
+    slices = fit.die.slices
+    return {
+        "sms": fit.die.lines.sms,
+        "slices_status": slices.status,
+        "partition_of_sm": slices.partitions.of_sm if slices.partitions else None,
+        "partition_of_slice": slices.partition_of_slice,
+        "cycles": {op: fit.die.mean(op).round(3) for op in fit.die.lines.cycles},
+        "low_rank": fit.model,
+    }

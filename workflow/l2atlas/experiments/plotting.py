@@ -1,0 +1,54 @@
+"""What figures are drawn with: `def draw(job: FigureJob) -> Iterator[Plot]`."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from l2atlas.experiments.findings import SHIPPED, Result
+
+PAGE_WIDTH_INCHES = 7.0
+MAX_DIES = 6
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    caption: str
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class FigureJob:
+    results: list[Result]  # Every die that supports the experiment; the user's first.
+    fleet: Result | None
+
+    def dies(self, limit: int = MAX_DIES) -> list[Result]:
+        """As many as a figure can show: the user's first, and GPU models in rotation."""
+        chosen: list[Result] = []
+        for shipped in (False, True):
+            by_model: dict[str, list[Result]] = {}
+            for result in self.results:
+                if (result.origin == SHIPPED) == shipped:
+                    by_model.setdefault(result.gpu["model"], []).append(result)
+            chosen += [die for dies in zip_longest(*by_model.values()) for die in dies if die]
+        return chosen[:limit]
+
+
+def panels(count: int, columns: int = 2, height: float = 2.3) -> tuple[Figure, list[Axes]]:
+    """A page-wide figure of `count` panels, each `height` inches tall."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(PAGE_WIDTH_INCHES, rows * height), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def die_panels(
+    dies: list[Result], columns: int = 2, height: float = 2.3
+) -> tuple[Figure, list[tuple[Result, Axes]]]:
+    """One titled panel for each die."""
+    figure, axes = panels(len(dies), columns, height)
+    for die, panel in zip(dies, axes, strict=True):
+        panel.set_title(die.label)
+    return figure, list(zip(dies, axes, strict=True))

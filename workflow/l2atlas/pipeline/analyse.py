@@ -1,0 +1,60 @@
+"""Job: analyse one die's observations of one experiment."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from l2atlas.errors import NotSupportedError, exit_on_failure
+from l2atlas.experiments import load_part
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Findings, Result
+from l2atlas.observations import catalog, store
+
+_BUSY = "Another process was using the GPU during this measurement, so it may be distorted."
+
+
+def analyse(experiment: str, settings: dict[str, Any], seed: int, raw: Sequence[Path]) -> Result:
+    observations = sorted(map(store.read, raw), key=lambda o: o.provenance.repeat)
+    by_experiment: dict[str, list[store.Observation]] = {}
+    for observation in observations:
+        by_experiment.setdefault(observation.provenance.experiment, []).append(observation)
+    provenances = [observation.provenance for observation in observations]
+
+    findings = Findings()
+    unsupported = next((p.unsupported for p in provenances if p.unsupported), None)
+    if not unsupported:
+        try:
+            job = AnalysisJob(experiment, by_experiment, settings, seed)
+            findings = load_part(experiment, "analysis").analyse(job)
+        except NotSupportedError as reason:
+            unsupported = str(reason)
+    if any(p.busy for p in provenances):
+        findings = replace(findings, statements=[_BUSY, *findings.statements])
+    return Result(
+        experiment=experiment,
+        device=provenances[0].device.name,
+        run=provenances[0].run,
+        origin=SHIPPED if all(map(catalog.is_shipped, raw)) else MEASURED_HERE,
+        findings=findings,
+        gpu=asdict(provenances[0].device),
+        observations=[observation.header.path.name for observation in observations],
+        time=max(p.time for p in provenances),
+        unsupported=unsupported,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("request", type=json.loads)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("observations", type=Path, nargs="+")
+    args = parser.parse_args()
+    analyse(**args.request, raw=args.observations).save(args.output)
+
+
+if __name__ == "__main__":
+    with exit_on_failure():
+        main()

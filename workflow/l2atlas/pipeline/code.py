@@ -1,0 +1,40 @@
+"""The source files that a job runs, so that editing one reruns just the jobs that use it."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from l2atlas import paths
+from l2atlas.experiments import module_name
+
+# The package uses only absolute `from` imports. A pattern is several times faster than parsing.
+_IMPORT = re.compile(r"^\s*from (l2atlas[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def code_of(job: str, experiment: str | None = None, part: str | None = None) -> list[str]:
+    """The job's module in l2atlas.pipeline, the experiment's part, and all that they import."""
+    waiting = [f"l2atlas.pipeline.{job}"]
+    if experiment and part:
+        waiting += [module_name(experiment, part), module_name(experiment, "schema")]
+    found: set[Path] = set()
+    while waiting:
+        path = _file_of(waiting.pop())
+        if path and path not in found:
+            found.add(path)
+            waiting += _imports(path)
+    return sorted(map(str, found))
+
+
+@cache
+def _file_of(module: str) -> Path | None:
+    base = paths.PACKAGE.joinpath(*module.split(".")[1:])
+    candidates = (base / "__init__.py", base.with_name(f"{base.name}.py"))
+    return next((path for path in candidates if path.is_file()), None)
+
+
+@cache
+def _imports(path: Path) -> list[str]:
+    modules = []
+    for package, names in _IMPORT.findall(path.read_text(encoding="utf-8")):
+        modules += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    return modules

@@ -1,0 +1,56 @@
+"""Where derived files go, relative to the working folder. Braces are Snakemake wildcards."""
+
+from pathlib import Path
+
+from l2atlas import paths
+
+SUMMARY = "results/tables/summary.csv"
+CLAIMS = "results/tables/claims.csv"
+ARTIFACT = "results/l2atlas-artifact.tar.gz"
+
+STYLE = paths.CONFIG / "figures.mplstyle"
+CLAIM_RULES = paths.CONFIG / "claims.yaml"
+
+_PROJECT = (
+    "Snakefile README.md LICENSE CITATION.cff pyproject.toml reproduce .gitignore "
+    "config docs examples kernels profiles requirements seeds tests workflow"
+)
+
+
+def receipt(experiment: str) -> str:
+    return f"results/receipts/{{slot}}/{{run}}/{experiment}.{{repeat}}.txt"
+
+
+def index(experiment: str) -> str:
+    return f"results/index/{experiment}.json"
+
+
+def model(experiment: str) -> str:
+    return f"results/models/{{device}}/{{run}}/{experiment}.json"
+
+
+def fleet_model(experiment: str) -> str:
+    return f"results/models/{experiment}.all.json"
+
+
+def figures(experiment: str) -> str:
+    return f"results/figures/{experiment}"
+
+
+def tables(experiment: str) -> str:
+    return f"results/tables/{experiment}"
+
+
+def log(rule: str, job: str = "") -> str:
+    return f"results/logs/{rule}/{job}.log" if job else f"results/logs/{rule}.log"
+
+
+def project_files() -> list[Path]:
+    """The code, seeds, config and docs that an artifact carries."""
+    roots = [*(paths.ROOT / name for name in _PROJECT.split()), paths.PACKAGE]
+    found = {path for root in roots for path in (root, *root.rglob("*")) if path.is_file()}
+    return sorted(
+        path
+        for path in found
+        if "__pycache__" not in path.parts and not path.is_relative_to(paths.SHIPPED)
+    )

@@ -1,0 +1,1 @@
+"""From results to what people read: tables, verdicts, figures, the page and the artifact."""

@@ -1,0 +1,27 @@
+"""Saving an experiment's figures in the project's one style."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib.style
+
+from l2atlas import files, paths
+from l2atlas.experiments import load_part
+from l2atlas.experiments.findings import ALL, Result
+from l2atlas.experiments.plotting import FigureJob
+from l2atlas.plain import to_json
+
+
+def write_figures(experiment: str, results: Sequence[Result], folder: Path) -> None:
+    """Each figure as PDF and PNG, and their captions, in order, as captions.json."""
+    dies = [result for result in results if result.device != ALL and not result.unsupported]
+    fleet = next((result for result in results if result.device == ALL), None)
+    folder.mkdir(parents=True, exist_ok=True)
+    captions = {}
+    with matplotlib.style.context(["default", paths.CONFIG / "figures.mplstyle"]):
+        for plot in load_part(experiment, "figures").draw(FigureJob(dies, fleet)) if dies else ():
+            plot.figure.savefig(folder / f"{plot.name}.png")
+            plot.figure.set_layout_engine("none")  # The layout is the slow part; keep it.
+            plot.figure.savefig(folder / f"{plot.name}.pdf", metadata={"CreationDate": None})
+            captions[plot.name] = plot.caption
+    files.replace(folder / "captions.json", to_json(captions, indent=1))

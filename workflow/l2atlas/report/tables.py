@@ -1,0 +1,74 @@
+"""Results as CSV and JSON tables."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from l2atlas import files
+from l2atlas.experiments.findings import Result, Rows
+from l2atlas.plain import to_json
+
+SUMMARY_COLUMNS = ("device", "run", "quantity", "value", "low", "high", "unit", "origin")
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else f"{value:.7g}"
+    # A spreadsheet would run such text as a formula.
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+
+def write_csv(path: Path, rows: Rows, columns: Sequence[str] | None = None) -> None:
+    text = io.StringIO()
+    columns = columns or list(dict.fromkeys(key for row in rows for key in row))
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+    files.replace(path, text.getvalue())
+
+
+def _whose(result: Result) -> dict[str, Any]:
+    return {"device": result.device, "run": result.run, "origin": result.origin}
+
+
+def summary_rows(results: Sequence[Result]) -> Rows:
+    return [
+        _whose(result)
+        | {"quantity": q.name, "value": q.value, "low": q.low, "high": q.high, "unit": q.unit}
+        for result in results
+        for q in result.findings.quantities
+    ]
+
+
+def stacked_tables(results: Sequence[Result]) -> dict[str, Rows]:
+    """Each table of an experiment, with the rows of all dies."""
+    tables: dict[str, Rows] = {}
+    for result in results:
+        for name, rows in result.findings.tables.items():
+            tables.setdefault(name, []).extend(_whose(result) | row for row in rows)
+    return {name: rows for name, rows in tables.items() if rows}
+
+
+def write_experiment_tables(results: Sequence[Result], folder: Path) -> None:
+    write_csv(folder / "quantities.csv", summary_rows(results), SUMMARY_COLUMNS)
+    sources = [
+        _whose(result)
+        | {
+            "status": f"not supported: {result.unsupported}" if result.unsupported else "analysed",
+            "observations": " ".join(result.observations),
+        }
+        for result in results
+        if result.observations
+    ]
+    write_csv(
+        folder / "sources.csv", sources, ("device", "run", "origin", "status", "observations")
+    )
+    for name, rows in stacked_tables(results).items():
+        write_csv(folder / f"{name}.csv", rows)
+    for result in results:
+        for name, rows in result.findings.exports.items():
+            die = folder / result.device / result.run
+            write_csv(die / f"{name}.csv", [_whose(result) | row for row in rows])
+            files.replace(die / f"{name}.json", to_json(_whose(result) | {name: rows}))

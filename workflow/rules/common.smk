@@ -1,0 +1,67 @@
+# The plan of this invocation, and the functions that rules take their inputs from.
+
+import os
+import sys
+from pathlib import Path
+
+from snakemake_interface_executor_plugins.settings import DeploymentMethod
+
+# A bare checkout runs without being installed.
+PACKAGE_PARENT = Path(str(workflow.current_basedir)).resolve().parent
+if (PACKAGE_PARENT / "l2atlas").is_dir():
+    sys.path.insert(0, str(PACKAGE_PARENT))
+
+from l2atlas.errors import exit_on_failure
+from l2atlas.pipeline import layout
+from l2atlas.pipeline.code import code_of
+from l2atlas.pipeline.plan import Plan
+
+with exit_on_failure():
+    PLAN = Plan(config)
+    if workflow.is_main_process:
+        PLAN.prepare()
+
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+os.environ.update(PLAN.job_environment(IN_CONDA))
+
+
+wildcard_constraints:
+    slot=r"[^/]+",
+    device=r"[^/]+",
+    run=r"[^/]+",
+    repeat=r"\d+",
+
+
+def receipts(experiment):
+    def wanted(wildcards):
+        targets = {str(target) for target in workflow.dag_settings.targets}
+        only_packing = targets and targets <= {"artifact", layout.ARTIFACT}
+        return [] if only_packing else PLAN.receipts(experiment)
+
+    return wanted
+
+
+def indexed(experiment):
+    """The observations of each die and run. Asking makes the DAG wait for the index."""
+    for source in PLAN.experiments[experiment].reads:
+        getattr(checkpoints, f"index_{source}").get()
+    return PLAN.selection(experiment)
+
+
+def observations(experiment):
+    return lambda wildcards: indexed(experiment)[wildcards.device, wildcards.run]
+
+
+def die_models(experiment):
+    return lambda wildcards: [
+        layout.model(experiment).format(device=device, run=run)
+        for device, run in indexed(experiment)
+    ]
+
+
+def models(*experiments):
+    return lambda wildcards: [
+        path
+        for experiment in experiments
+        for path in die_models(experiment)(wildcards) + PLAN.fleet_models(experiment)
+    ]
