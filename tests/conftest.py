@@ -1,0 +1,42 @@
+import pytest
+
+from l2atlas.config import load_config, probe_settings
+from tests.project import Project
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "a project")
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    """The first real GPU. Tests that use it are marked `gpu`."""
+    from l2atlas.gpu.devices import visible_devices
+    from l2atlas.gpu.exclusive import exclusive_gpu
+
+    devices = visible_devices()
+    if not devices:
+        pytest.skip("needs an NVIDIA GPU")
+    with exclusive_gpu(devices[0]) as opened:
+        yield opened
+
+
+@pytest.fixture
+def probe_job(gpu):
+    """probe_job("map", lines=64) is a job on the real GPU, with the quick preset."""
+    from l2atlas.experiments.probing import ProbeJob
+
+    def make(experiment, repeat=0, **settings):
+        config = load_config({"preset": "quick", experiment: settings})
+        return ProbeJob(gpu, experiment, "test", repeat, 1, probe_settings(config, experiment))
+
+    return make
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "gpu" in item.fixturenames:
+            item.add_marker(pytest.mark.gpu)
+            item.add_marker(pytest.mark.xdist_group("gpu"))

@@ -1,0 +1,42 @@
+"""The NVML calls that l2atlas uses."""
+
+from types import SimpleNamespace
+
+import synthetic
+
+NVML_CLOCK_SM, NVML_CLOCK_MEM, NVML_TEMPERATURE_GPU = range(3)
+
+
+class NVMLError(Exception):
+    pass
+
+
+def nvmlInit():
+    pass
+
+
+def nvmlDeviceGetHandleByUUID(uuid):
+    return uuid
+
+
+def nvmlSystemGetDriverVersion():
+    return "0.synthetic"
+
+
+def nvmlDeviceGetComputeRunningProcesses(handle):
+    count = synthetic.setting("other_processes") + synthetic.state["has_context"]
+    return [SimpleNamespace(pid=4000 + i) for i in range(count)]
+
+
+def nvmlDeviceGetDisplayActive(handle):
+    return synthetic.setting("display")
+
+
+def __getattr__(name):
+    if not name.startswith("nvml"):
+        raise AttributeError(name)
+
+    def not_supported(*arguments):
+        raise NVMLError("Not Supported")
+
+    return not_supported

@@ -1,0 +1,74 @@
+"""Running the workflow and the command line as a user would, in a scratch copy of the project."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FAKE_GPU = ROOT / "tests" / "fake_gpu"
+
+
+class Project:
+    """A copy of the code, without the shipped observations."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        ignore = shutil.ignore_patterns("__pycache__")
+        for name in ("config", "kernels", "profiles", "seeds", "workflow"):
+            shutil.copytree(ROOT / name, folder / name, ignore=ignore)
+        shutil.copy(ROOT / "Snakefile", folder)
+
+    def environment(self, gpu=None, **variables):
+        """`gpu` is None for a machine without one, or the settings of fake_gpu/synthetic.py."""
+        env = {k: v for k, v in os.environ.items() if k != "CUDA_VISIBLE_DEVICES"}
+        path = [self.folder / "workflow", *filter(None, [env.get("PYTHONPATH")])]
+        if gpu is None:
+            env["CUDA_VISIBLE_DEVICES"] = ""
+        else:
+            path = [FAKE_GPU, ROOT, *path]
+            env["SYNTHETIC_GPU"] = json.dumps(gpu)
+        env["PYTHONPATH"] = os.pathsep.join(map(str, path))
+        env["XDG_CACHE_HOME"] = str(self.folder / ".cache")
+        env.setdefault("MPLCONFIGDIR", str(ROOT / ".pytest_cache" / "matplotlib"))
+        return env | variables
+
+    def python(self, *arguments, gpu=None, fails=False, **variables):
+        """Run Python in the project; `.stdout` holds both output streams."""
+        done = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment(gpu, **variables),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        assert (done.returncode != 0) == fails, done.stdout
+        assert "Traceback" not in done.stdout, done.stdout
+        return done
+
+    def snakemake(self, *arguments, config=(), cores=1, **options):
+        """The workflow, with only the map, small, unless `config` says otherwise."""
+        settings = ["experiments=map", "map={lines: 128, launches: 2, repeats: 1}", *config]
+        command = ["-m", "snakemake", "--cores", cores, *arguments, "--config", *settings]
+        return self.python(*command, **options)
+
+    def l2atlas(self, *arguments, **options):
+        return self.python("-m", "l2atlas", *arguments, **options)
+
+    def raw(self):
+        return {p: p.read_bytes() for p in sorted(self.folder.glob("results/raw/**/*.parquet"))}
+
+    def table(self, name):
+        with (self.folder / "results" / "tables" / name).open() as file:
+            return list(csv.DictReader(file))
+
+
+def rules_run(done):
+    """The rule of each job that finished."""
+    return re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", done.stdout)
