@@ -20,6 +20,6 @@ include: "workflow/rules/report.smk"
 rule all:
     default_target: True
     input:
-        rules.summarise.output,
+        TOP_LEVEL_OUTPUTS,
         [PLAN.presented(experiment) for experiment in PLAN.included],
         PLAN.indexes(*PLAN.included),

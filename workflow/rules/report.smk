@@ -46,3 +46,6 @@ rule artifact:
         '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.pack'
         " {params.request:q} {output:q} {input.derived:q} {input.models:q}"
         " 2>&1 | tee {log:q}"
+
+
+TOP_LEVEL_OUTPUTS = [*rules.summarise.output]
