@@ -7,7 +7,7 @@ for experiment in PLAN.experiments:
             f"analyse_{experiment}"
         input:
             observations=observations(experiment),
-            code=code_of("analyse", experiment, "analysis"),
+            code=code_of("analyse", [experiment], "analysis"),
         output:
             layout.model(experiment),
         log:
@@ -31,7 +31,7 @@ for experiment in PLAN.experiments:
             input:
                 models=die_models(experiment),
                 indexes=PLAN.indexes(experiment),
-                code=code_of("compare", experiment, "fleet"),
+                code=code_of("compare", [experiment], "fleet"),
             output:
                 PLAN.fleet_models(experiment),
             log:
@@ -53,7 +53,7 @@ for experiment in PLAN.experiments:
         input:
             models=models(experiment),
             indexes=PLAN.indexes(experiment),
-            code=code_of("present", experiment, "figures"),
+            code=code_of("present", [experiment], "figures"),
             style=layout.STYLE,
         output:
             figures=report(

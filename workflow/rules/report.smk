@@ -1,15 +1,17 @@
-# What spans the experiments: the summary, the verdicts and the artifact.
+# What spans the experiments: the summary, the verdicts, the page and the artifact.
+
+PRESENTED = [path for experiment in PLAN.included for path in PLAN.presented(experiment)]
+SURVEY = []
 
 
 rule summarise:
     input:
         models=models(*PLAN.included),
         indexes=PLAN.indexes(*PLAN.included),
-        code=code_of("summarise"),
-        claims=layout.CLAIM_RULES,
+        code=code_of("summarise", PLAN.included),
+        config=layout.REPORT_CONFIG,
     output:
-        summary=layout.SUMMARY,
-        claims=layout.CLAIMS,
+        [report(path, category="Summary") for path in layout.SUMMARY_TABLES],
     log:
         layout.log("summarise"),
     localrule: True
@@ -18,16 +20,41 @@ rule summarise:
     message:
         "Writing the summary and the verdicts"
     shell:
-        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.summarise'
-        " {output.summary:q} {output.claims:q} {input.models:q} 2>&1 | tee {log:q}"
+        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.summarise {input.models:q} 2>&1 | tee {log:q}'
+
+
+rule report_page:
+    input:
+        PRESENTED,
+        models=models(*PLAN.included),
+        indexes=PLAN.indexes(*PLAN.included),
+        survey=SURVEY,
+        code=code_of("page", PLAN.included),
+        templates=layout.TEMPLATES,
+        config=layout.REPORT_CONFIG,
+    output:
+        report(layout.PAGE, category="Summary"),
+    log:
+        layout.log("report_page"),
+    localrule: True
+    conda:
+        "../envs/l2atlas.yaml"
+    params:
+        experiments=PLAN.included,
+    message:
+        "Writing {output}"
+    shell:
+        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.page {output:q} --experiments {params.experiments}'
+        " --models {input.models:q} --indexes {input.indexes:q} --survey {input.survey:q}"
+        " 2>&1 | tee {log:q}"
+
+
+TOP_LEVEL_OUTPUTS = [layout.PAGE, *layout.SUMMARY_TABLES, *SURVEY]
 
 
 rule artifact:
     input:
-        derived=[
-            *rules.summarise.output,
-            *(path for name in PLAN.included for path in PLAN.presented(name)),
-        ],
+        derived=TOP_LEVEL_OUTPUTS + PRESENTED,
         models=models(*PLAN.included),
         indexes=PLAN.indexes(*PLAN.included),
         project=layout.project_files(),
@@ -46,6 +73,3 @@ rule artifact:
         '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.pack'
         " {params.request:q} {output:q} {input.derived:q} {input.models:q}"
         " 2>&1 | tee {log:q}"
-
-
-TOP_LEVEL_OUTPUTS = [*rules.summarise.output]

@@ -72,13 +72,15 @@ class Result:
         files.replace(path, to_json(self))
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, *, bulk: bool = True) -> Self:
+        """Without `bulk`, the model and exports are dropped: a fleet's would fill the memory."""
         try:
             plain = json.loads(path.read_bytes())
             if plain["format_version"] > MODEL_FORMAT_VERSION:
                 raise InputError(f"{path} is from a newer l2atlas; upgrade to read it")
             quantities = [Quantity(**row) for row in plain["findings"]["quantities"]]
-            findings = Findings(**{**plain["findings"], "quantities": quantities})
+            dropped: dict[str, Any] = {} if bulk else {"model": {}, "exports": {}}
+            findings = Findings(**{**plain["findings"], **dropped, "quantities": quantities})
             return cls(**{**plain, "findings": findings})
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a model saved by l2atlas") from error

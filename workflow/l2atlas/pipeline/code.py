@@ -1,6 +1,7 @@
 """The source files that a job runs, so that editing one reruns just the jobs that use it."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -11,11 +12,10 @@ from l2atlas.experiments import module_name
 _IMPORT = re.compile(r"^\s*from (l2atlas[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def code_of(job: str, experiment: str | None = None, part: str | None = None) -> list[str]:
-    """The job's module in l2atlas.pipeline, the experiment's part, and all that they import."""
+def code_of(job: str, experiments: Sequence[str] = (), part: str = "schema") -> list[str]:
+    """The job's module in l2atlas.pipeline, the experiments' part, and all that they import."""
     waiting = [f"l2atlas.pipeline.{job}"]
-    if experiment and part:
-        waiting += [module_name(experiment, part), module_name(experiment, "schema")]
+    waiting += [module_name(name, module) for name in experiments for module in (part, "schema")]
     found: set[Path] = set()
     while waiting:
         path = _file_of(waiting.pop())

@@ -4,16 +4,24 @@ from pathlib import Path
 
 from l2atlas import paths
 
-SUMMARY = "results/tables/summary.csv"
-CLAIMS = "results/tables/claims.csv"
+TABLES = "results/tables"
+SUMMARY_TABLES = [
+    f"{TABLES}/{name}"
+    for name in (
+        *("summary.csv", "summary.md", "macros.tex"),
+        *("claims.csv", "claims.tex", "headlines.md", "headlines.tex"),
+    )
+]
+PAGE = "results/report.html"
 ARTIFACT = "results/l2atlas-artifact.tar.gz"
 
 STYLE = paths.CONFIG / "figures.mplstyle"
-CLAIM_RULES = paths.CONFIG / "claims.yaml"
+REPORT_CONFIG = [paths.CONFIG / "claims.yaml", paths.CONFIG / "headlines.yaml"]
+TEMPLATES = sorted((paths.PACKAGE / "report" / "templates").iterdir())
 
 _PROJECT = (
     "Snakefile README.md LICENSE CITATION.cff pyproject.toml reproduce .gitignore "
-    "config docs examples kernels profiles requirements seeds tests workflow"
+    "benchmarks config docs examples kernels profiles requirements seeds tests workflow"
 )
 
 
@@ -38,7 +46,7 @@ def figures(experiment: str) -> str:
 
 
 def tables(experiment: str) -> str:
-    return f"results/tables/{experiment}"
+    return f"{TABLES}/{experiment}"
 
 
 def log(rule: str, job: str = "") -> str:

@@ -1,4 +1,4 @@
-"""Results as CSV and JSON tables."""
+"""Results as CSV, LaTeX and JSON tables."""
 
 import csv
 import io
@@ -9,6 +9,9 @@ from typing import Any
 from l2atlas import files
 from l2atlas.experiments.findings import Result, Rows
 from l2atlas.plain import to_json
+from l2atlas.report import latex
+from l2atlas.report.numbers import format_cell
+from l2atlas.report.overview import Grid, quantity_grid
 
 SUMMARY_COLUMNS = ("device", "run", "quantity", "value", "low", "high", "unit", "origin")
 
@@ -20,10 +23,18 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
+def _columns(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(key for row in rows for key in row))
+
+
+def as_grid(rows: Rows, columns: Sequence[str] | None = None) -> Grid:
+    columns = list(columns or _columns(rows))
+    return [columns, *([format_cell(row.get(name)) for name in columns] for row in rows)]
+
+
 def write_csv(path: Path, rows: Rows, columns: Sequence[str] | None = None) -> None:
     text = io.StringIO()
-    columns = columns or list(dict.fromkeys(key for row in rows for key in row))
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer = csv.DictWriter(text, columns or _columns(rows), lineterminator="\n")
     writer.writeheader()
     writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
     files.replace(path, text.getvalue())
@@ -52,7 +63,9 @@ def stacked_tables(results: Sequence[Result]) -> dict[str, Rows]:
 
 
 def write_experiment_tables(results: Sequence[Result], folder: Path) -> None:
-    write_csv(folder / "quantities.csv", summary_rows(results), SUMMARY_COLUMNS)
+    quantities = summary_rows(results)
+    write_csv(folder / "quantities.csv", quantities, SUMMARY_COLUMNS)
+    files.replace(folder / "quantities.tex", latex.tabular(quantity_grid(quantities)))
     sources = [
         _whose(result)
         | {
@@ -67,6 +80,7 @@ def write_experiment_tables(results: Sequence[Result], folder: Path) -> None:
     )
     for name, rows in stacked_tables(results).items():
         write_csv(folder / f"{name}.csv", rows)
+        files.replace(folder / f"{name}.tex", latex.tabular(as_grid(rows)))
     for result in results:
         for name, rows in result.findings.exports.items():
             die = folder / result.device / result.run
