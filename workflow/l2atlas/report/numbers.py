@@ -23,7 +23,8 @@ def format_number(value: float) -> str:
 
 def format_value(value: float, unit: str) -> str:
     if unit == "fraction":
-        return f"{100 * value:.1f}%".replace("-0.0%", "0.0%")
+        nearly_whole = 0 < abs(value) < 0.001 or 0.999 < value < 1  # Must not round to 0 or 100.
+        return f"{100 * value:z.{2 if nearly_whole else 1}f}%"
     if unit == "bytes":
         name, size = next((pair for pair in _BYTE_UNITS if abs(value) >= pair[1]), _BYTE_UNITS[-1])
         return f"{value / size:.4g} {name}"

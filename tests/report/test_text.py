@@ -1,0 +1,68 @@
+"""Numbers are rounded honestly, and users' text stays text."""
+
+import csv
+
+import pytest
+
+from l2atlas.experiments.findings import Findings, Quantity, Result
+from l2atlas.report import latex
+from l2atlas.report.numbers import format_estimate, format_value
+from l2atlas.report.overview import headline_grid
+from l2atlas.report.page import PageSources, render_page
+from l2atlas.report.tables import summary_rows, write_csv
+
+HOSTILE = "</script><b>&"
+
+
+def die(device, origin, *quantities, model="S1"):
+    gpu = {"model": model, "sms": 2, "l2_bytes": 2**20}
+    return Result("map", device, "default", origin, Findings(list(quantities), [model]), gpu)
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        (281.5595, "cycles", "281.6"),
+        (0.003426, "cycles", "0.00343"),
+        (0.99996, "r", "0.99996"),
+        (0.125, "fraction", "12.5%"),
+        (0.9998, "fraction", "99.98%"),
+        (0.0002, "fraction", "0.02%"),
+        (24 * 2**20, "bytes", "24 MiB"),
+        (128, "bytes", "128 B"),
+    ],
+)
+def test_values(value, unit, text):
+    assert format_value(value, unit) == text
+
+
+def test_a_lower_bound_says_so_everywhere():
+    rows = summary_rows([die("s1-a", "shipped", Quantity("slices", "count", 93, 93, None))])
+    assert format_estimate(rows[0], "count") == "at least 93"
+    assert headline_grid(rows)[1][1] == "at least 93"
+
+
+def test_headlines_keep_the_users_dies_apart():
+    counts = [("s1-a", "measured here", 8), ("s1-b", "shipped", 10), ("s1-c", "shipped", 12)]
+    results = [die(name, origin, Quantity("slices", "count", n)) for name, origin, n in counts]
+    header, row = headline_grid(summary_rows(results))
+    assert header[1:] == ["S1, measured here (1 die)", "S1, shipped (2 dies)"]
+    assert row[1:] == ["8", "10 to 12"]
+
+
+def test_html_is_escaped(tmp_path):
+    (tmp_path / "captions.json").write_text("{}")
+    results = [die("s1-a", "shipped", model=HOSTILE)]
+    page = render_page(PageSources(results, [], {"map": tmp_path}, [], [HOSTILE]))
+    assert HOSTILE not in page
+    assert page.count("&lt;/script&gt;&lt;b&gt;&amp;") == 3
+
+
+def test_latex_is_escaped():
+    assert latex.escape(r"\input{a_b} 5% & $") == r"\textbackslash{}input\{a\_b\} 5\% \& \$"
+
+
+def test_csv_holds_no_formula(tmp_path):
+    write_csv(tmp_path / "t.csv", [{"text": '=1+1,"x"', "number": -0.5}])
+    with (tmp_path / "t.csv").open() as file:
+        assert list(csv.DictReader(file)) == [{"text": '\'=1+1,"x"', "number": "-0.5"}]
