@@ -1,0 +1,22 @@
+"""A capacity curve's summary in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**20:.1f} MiB" if count >= 2**20 else f"{count / 2**10:.1f} KiB"
+
+
+def describe_curve(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    span = f"{_size(found['smallest_bytes'])} to {_size(found['largest_bytes'])}"
+    yield "Curve", f"{found['sizes']} sizes, {span}"
+    knees = {knee["after_bytes"]: knee["before_bytes"] for knee in found["knees"]}
+    for number, plateau in enumerate(found["plateaus"], 1):
+        end = plateau["up_to_bytes"]
+        after = f"knee before {_size(knees[end])}" if end in knees else "the end of the curve"
+        yield f"Plateau {number}", f"{plateau['cycles']:.1f} cycles up to {_size(end)} ({after})"
+    if not found["plateaus"]:
+        yield "Plateaus", "none: latency is nowhere flat"
+    elif not knees:
+        yield "Knees", "none"
