@@ -5,20 +5,26 @@ from typing import Annotated
 
 import typer
 
+from l2atlas.cli.curve_summary import describe_curve
 from l2atlas.cli.map_summary import describe_map
 from l2atlas.cli.output import JsonFlag, show
 
+_FILE = (
+    "Parquet, CSV or TSV. A map has the columns sm, address, cycles, and optionally op and rep; "
+    "a capacity curve has bytes, cycles."
+)
 
-def command(
-    file: Annotated[
-        Path, typer.Argument(help="A map: sm, address, cycles, optionally op and rep.")
-    ],
-    as_json: JsonFlag = False,
-) -> None:
-    """Find the slices and partitions of a map, and fit its models."""
+
+def command(file: Annotated[Path, typer.Argument(help=_FILE)], as_json: JsonFlag = False) -> None:
+    """Find the slices, partitions and models of a map, or the plateaus of a capacity curve."""
     from l2atlas.config import load_config
     from l2atlas.experiments.map.fit import fit_map
-    from l2atlas.observations.user_files import read_map
+    from l2atlas.models.plateaus import summarise_curve
+    from l2atlas.observations.user_files import Curve, read_map_or_curve
 
-    terms = load_config()["map"]["analysis"]["rank_terms"]
-    show(fit_map(read_map(file), terms).summary(), describe_map, as_json)
+    measured = read_map_or_curve(file)
+    if isinstance(measured, Curve):
+        show(summarise_curve(measured.sizes, measured.cycles), describe_curve, as_json)
+    else:
+        terms = load_config()["map"]["analysis"]["rank_terms"]
+        show(fit_map(measured, terms).summary(), describe_map, as_json)
