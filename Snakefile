@@ -13,7 +13,9 @@ min_version("9.27")
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/measure.smk"
+include: "workflow/rules/cluster.smk"
 include: "workflow/rules/analyse.smk"
+include: "workflow/rules/survey.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -21,5 +23,7 @@ rule all:
     default_target: True
     input:
         TOP_LEVEL_OUTPUTS,
+        rules.survey.output,
+        rules.inventory.output,
         [PLAN.presented(experiment) for experiment in PLAN.included],
         PLAN.indexes(*PLAN.included),

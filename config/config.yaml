@@ -9,6 +9,12 @@ shipped: true # false leaves the project's own dies out
 exclude: [] # observations to leave out: device names, file names, or globs of paths in results/raw
 allow_busy: false # true measures even while another process computes on the GPU
 
+# A campaign on a Slurm cluster: see docs/clusters.md.
+nodes: [] # Slurm node names; every GPU of each is measured, and none of this host
+max_nodes: 4 # nodes that are queued or measuring at once
+node_minutes: 240 # time limit of a node's job
+node_wait_minutes: 1440 # a job that has not started after this long counts as failed
+
 # How every serial probe times its turns.
 timing:
   loads: 64 # dependent operations in the long window

@@ -7,6 +7,9 @@ import synthetic
 
 __version__ = "0.synthetic"
 
+if synthetic.setting("broken") == "cupy":
+    raise ImportError("No module named 'cupy'")
+
 
 class ndarray(np.ndarray):
     @property

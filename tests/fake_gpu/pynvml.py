@@ -12,7 +12,8 @@ class NVMLError(Exception):
 
 
 def nvmlInit():
-    pass
+    if synthetic.setting("broken") == "nvml":
+        raise NVMLError("Driver/library version mismatch")
 
 
 def nvmlDeviceGetHandleByUUID(uuid):
@@ -25,6 +26,7 @@ def nvmlSystemGetDriverVersion():
 
 def nvmlDeviceGetComputeRunningProcesses(handle):
     count = synthetic.setting("other_processes") + synthetic.state["has_context"]
+    count += any(handle.endswith(str(synthetic.uuid_of(d))) for d in synthetic.setting("busy_dies"))
     return [SimpleNamespace(pid=4000 + i) for i in range(count)]
 
 

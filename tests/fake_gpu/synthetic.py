@@ -8,8 +8,10 @@ import ctypes
 import hashlib
 import json
 import os
+import time
 import uuid
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -17,10 +19,15 @@ from tests.planted import partitioned_die
 
 DEFAULTS = {
     "dies": ["a"],  # One device each; CUDA_VISIBLE_DEVICES picks among them.
+    "nodes": {},  # Slurm node name -> the settings that differ there.
+    "busy_dies": [],  # Those that another process computes on.
+    "mig": False,
+    "mps": False,
+    "hold": None,  # A path. While it exists, a probe says so in `<path>.<die>.<pid>` and waits.
     "sm_ids": [0, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13],
     "other_processes": 0,
     "display": False,
-    "broken": None,  # "driver", "nvrtc", "cooperative" or "launch".
+    "broken": None,  # "driver", "cupy", "nvrtc", "nvml", "cooperative" or "launch".
     "preempt": 0.0,  # Chance per turn that one window is interrupted,
     "migrate": 0.0,  # and that the block ends on another SM.
     "clock_steps": [],  # [first launch, last launch, factor], counting timing launches.
@@ -34,7 +41,8 @@ rng = np.random.default_rng(0)
 
 
 def setting(key):
-    return (DEFAULTS | json.loads(os.environ.get("SYNTHETIC_GPU", "{}")))[key]
+    settings = DEFAULTS | json.loads(os.environ.get("SYNTHETIC_GPU", "{}"))
+    return (settings | settings["nodes"].get(os.environ.get("SLURMD_NODENAME"), {}))[key]
 
 
 def uuid_of(die):
@@ -72,7 +80,16 @@ def spin(cycles, records):
         records.view(RECORD)[block] = (cycles, round(1e3 * int(cycles) / MHZ), sm, sm)
 
 
+def _wait_while_held():
+    if (hold := setting("hold")) and Path(hold).exists():
+        Path(f"{hold}.{visible_dies()[state['device']]}.{os.getpid()}").touch()
+        deadline = time.monotonic() + 600
+        while Path(hold).exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+
 def _time_lines(op, turns, lines, line_count, short_steps, long_steps, zero, windows):
+    _wait_while_held()
     if setting("broken") == "launch":
         raise CudaError("cudaErrorLaunchFailure")
     die, turns, launch = planted(), turns[0], state["launches"]

@@ -1,6 +1,7 @@
 """The configuration: the project's defaults, then the preset, then what the user gave."""
 
 import difflib
+import math
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -38,8 +39,13 @@ def load_config(overrides: Mapping[str, Any] | None = None) -> Config:
         if isinstance(section, dict):
             section |= _merge(section, section.pop("presets", {}).get(str(preset), {}))
     config: Config = _coerce(_merge(defaults, given), _schema())
-    config["run"] = config["run"] or config["preset"]
+    if config["run"] is None:
+        config["run"] = config["preset"]
     _validate(config)
+    if config["nodes"] and config["devices"] not in ("auto", "none", []):
+        raise ConfigError(
+            "config key `devices`: a campaign measures every GPU of its `nodes`; leave it at auto"
+        )
     return config
 
 
@@ -89,6 +95,8 @@ def _coerce(value: Any, schema: Mapping[str, Any]) -> Any:
         return str(value) if type(value) in (int, float) else value
     if isinstance(value, str):
         return _parse_text(value.strip(), types, is_size=schema.get("format") == "size")
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)  # NaN would pass every bound.
     if "integer" in types and isinstance(value, float) and value.is_integer():
         return int(value)
     return value

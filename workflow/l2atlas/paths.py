@@ -3,10 +3,10 @@
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
-_CHECKOUT = PACKAGE.parent.parent
+IN_CHECKOUT = (PACKAGE.parent / "rules" / "common.smk").is_file()
 
 # An editable install also holds a frozen copy of the workflow, so a checkout comes first.
-ROOT = _CHECKOUT if (_CHECKOUT / "workflow" / "rules").is_dir() else PACKAGE / "_project"
+ROOT = PACKAGE.parent.parent if IN_CHECKOUT else PACKAGE / "_project"
 
 SNAKEFILE = ROOT / "Snakefile"
 KERNELS = ROOT / "kernels"

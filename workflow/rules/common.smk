@@ -12,13 +12,16 @@ if (PACKAGE_PARENT / "l2atlas").is_dir():
     sys.path.insert(0, str(PACKAGE_PARENT))
 
 from l2atlas.errors import exit_on_failure
-from l2atlas.pipeline import layout
+from l2atlas.pipeline import attempts, campaign, inventory, layout, survey
 from l2atlas.pipeline.code import code_of
+from l2atlas.pipeline.folder_lock import hold_working_folder
 from l2atlas.pipeline.plan import Plan
+from l2atlas.pipeline.salvage import salvage
 
 with exit_on_failure():
     PLAN = Plan(config)
     if workflow.is_main_process:
+        hold_working_folder()
         PLAN.prepare()
 
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -30,15 +33,17 @@ wildcard_constraints:
     device=r"[^/]+",
     run=r"[^/]+",
     repeat=r"\d+",
+    node=r"[^/]+",
+    probes=r"[^/]+",
+
+
+def targets():
+    """Those of the command line, which Snakemake does not have yet while it parses."""
+    return {str(target) for target in workflow.dag_settings.targets}
 
 
 def receipts(experiment):
-    def wanted(wildcards):
-        targets = {str(target) for target in workflow.dag_settings.targets}
-        only_packing = targets and targets <= {"artifact", layout.ARTIFACT}
-        return [] if only_packing else PLAN.receipts(experiment)
-
-    return wanted
+    return lambda wildcards: PLAN.receipts(experiment, targets())
 
 
 def indexed(experiment):

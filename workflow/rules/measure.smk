@@ -16,6 +16,7 @@ for experiment in PLAN.probed:
                 layout.receipt(experiment),
             log:
                 layout.log(f"probe_{experiment}", "{slot}.{run}.{repeat}"),
+            localrule: True
             conda:
                 "../envs/l2atlas.yaml"
             resources:
@@ -49,3 +50,9 @@ for experiment in PLAN.probed:
         shell:
             '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.index'
             " {params.request:q} {output:q} 2>&1 | tee {log:q}"
+
+
+onerror:
+    stops_early = workflow.dag_settings.until or workflow.dag_settings.omit_from
+    with exit_on_failure():
+        salvage(PLAN, targets(), workflow.local_cores, build=not stops_early)

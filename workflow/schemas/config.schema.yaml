@@ -35,6 +35,16 @@ properties:
   shipped: { type: boolean }
   exclude: { type: array, items: { type: string, minLength: 1 } }
   allow_busy: { type: boolean }
+  nodes:
+    type: array
+    uniqueItems: true
+    items:
+      description: a Slurm node name; `scontrol show hostnames` expands a range
+      type: string
+      pattern: '^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}(?![\s\S])'
+  max_nodes: { type: integer, minimum: 1 }
+  node_minutes: { type: integer, minimum: 1 }
+  node_wait_minutes: { type: integer, minimum: 1 }
   timing:
     type: object
     additionalProperties: false

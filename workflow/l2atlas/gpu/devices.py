@@ -36,6 +36,11 @@ class Device:
         return hashlib.sha256(uuid.UUID(self.uuid).bytes).hexdigest()[:8]
 
     @property
+    def nvml_uuid(self) -> str:
+        """As nvidia-smi prints it, and CUDA_VISIBLE_DEVICES takes it."""
+        return f"{'MIG' if self.mig else 'GPU'}-{self.uuid}"
+
+    @property
     def name(self) -> str:
         """The model and the die id, as in `h100-3f2a9c1d`."""
         return f"{short_model(self.model)}{'mig' if self.mig else ''}-{self.die}"
@@ -70,6 +75,21 @@ def attribute(index: int, name: str) -> int:
     cuda = driver()
     key = getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
     return int(checked(cuda.cuDeviceGetAttribute(key, checked(cuda.cuDeviceGet(index)))))
+
+
+def optional_attribute(index: int, name: str) -> int | None:
+    """None if this driver, or this version of the bindings, does not know the attribute."""
+    try:
+        return attribute(index, name)
+    except (AttributeError, GpuError):
+        return None
+
+
+def pci_address(device: Device) -> str:
+    """As lspci prints it; empty if the driver does not say."""
+    parts = [optional_attribute(device.index, f"PCI_{n}_ID") for n in ("DOMAIN", "BUS", "DEVICE")]
+    domain, bus, slot = parts
+    return "" if None in parts else f"{domain:04x}:{bus:02x}:{slot:02x}.0"
 
 
 def page_bytes(index: int) -> int:
@@ -122,6 +142,11 @@ def _start_driver(cuda: Any) -> None:
     try:
         checked(cuda.cuInit(0))
     except (GpuError, RuntimeError, OSError) as error:
+        if "CUDA_ERROR_NO_DEVICE" in str(error):
+            raise GpuError(
+                "CUDA shows no device. Check CUDA_VISIBLE_DEVICES against `nvidia-smi -L`, that "
+                "the job or container was given a GPU, and that a GPU in MIG mode has an instance."
+            ) from error
         raise GpuError(
             f"its driver does not work ({str(error).splitlines()[0]}). Check nvidia-smi and "
             "CUDA_VISIBLE_DEVICES; reinstall the driver, or reboot after an update of it."

@@ -22,8 +22,7 @@ class Monitor:
         try:
             pynvml.nvmlInit()
             # NVML and CUDA may number devices differently.
-            prefix = "MIG" if device.mig else "GPU"
-            self._handle = pynvml.nvmlDeviceGetHandleByUUID(f"{prefix}-{device.uuid}")
+            self._handle = pynvml.nvmlDeviceGetHandleByUUID(device.nvml_uuid)
         except pynvml.NVMLError as error:
             raise GpuError(
                 f"NVML cannot read {device.name} ({error}). Check that nvidia-smi works; "

@@ -18,12 +18,17 @@ def is_shipped(path: Path) -> bool:
     return path.is_relative_to(RAW / "shipped") or path.resolve().is_relative_to(paths.SHIPPED)
 
 
+def parquet_files(folder: Path) -> list[Path]:
+    """Hidden files are copies in progress, or what a Mac puts beside each file."""
+    return sorted(path for path in folder.rglob("[!.]*.parquet") if path.is_file())
+
+
 def list_files(shipped: bool) -> list[Path]:
     """Every Parquet file in the working folder's store, and the project's own if wanted."""
-    found = set(RAW.rglob("*.parquet"))
-    if not (RAW / "shipped").is_dir():
-        found |= set(paths.SHIPPED.rglob("*.parquet"))
-    return sorted(path for path in found if path.is_file() and (shipped or not is_shipped(path)))
+    found = parquet_files(RAW)
+    if not shipped:
+        return [path for path in found if not is_shipped(path)]
+    return found if (RAW / "shipped").is_dir() else sorted(found + parquet_files(paths.SHIPPED))
 
 
 def is_excluded(header: "Header", patterns: Sequence[str]) -> bool:

@@ -85,10 +85,15 @@ def save(raw: Path, provenance: Provenance, columns: Columns, types: ColumnTypes
 
 def is_observation(path: Path) -> bool:
     """Whether the file is Parquet that claims to be an observation, sound or not."""
+    return not _footer(path).keys().isdisjoint((_PROVENANCE_KEY, _CHECKSUM_KEY))
+
+
+def peek(path: Path) -> Provenance | None:
+    """What the file says that it is, from its footer alone. Nothing is verified."""
     try:
-        return _PROVENANCE_KEY in (pq.read_metadata(path).metadata or {})
-    except (pa.ArrowException, OSError):
-        return False
+        return _parse_provenance(path, _footer(path).get(_PROVENANCE_KEY, b""))
+    except InputError:
+        return None
 
 
 def read_header(path: Path) -> Header:
@@ -102,8 +107,19 @@ def read(path: Path) -> Observation:
     return Observation(header, {name: _to_numpy(table[name]) for name in header.column_types})
 
 
+def _footer(path: Path) -> dict[bytes, bytes]:
+    try:
+        with path.open("rb") as file:
+            return dict(pq.read_metadata(file).metadata or {})
+    except (pa.ArrowException, OSError, ValueError):
+        return {}
+
+
 def _open(path: Path) -> tuple[Header, Any]:
-    content = path.read_bytes()
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         metadata = file.metadata.metadata or {}

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from l2atlas import files
 from l2atlas.errors import InputError, exit_on_failure
@@ -13,26 +13,33 @@ from l2atlas.experiments import NAMES, describe
 from l2atlas.observations import catalog
 from l2atlas.progress import say
 
+if TYPE_CHECKING:
+    from l2atlas.observations.store import Header
+
+
+def candidates(experiment: str, shipped: bool) -> list[Path]:
+    """The files that may hold this experiment. A file's name only rules it out, never in."""
+    others = set(NAMES) - {experiment}
+    return [p for p in catalog.list_files(shipped) if p.name.partition(".")[0] not in others]
+
 
 def listing(request: Mapping[str, Any]) -> dict[str, list[int]]:
-    """Size and age of each candidate. A file's name only rules it out, never in."""
-    others = set(NAMES) - {request["experiment"]}
-    return {
-        str(path): [path.stat().st_size, path.stat().st_mtime_ns]
-        for path in catalog.list_files(request["shipped"])
-        if path.name.partition(".")[0] not in others
-    }
+    return {str(p): files.version(p) for p in candidates(request["experiment"], request["shipped"])}
 
 
-def discard_if_stale(path: Path, request: Mapping[str, Any]) -> None:
-    """Raw files are no rule's inputs, so Snakemake cannot see that one came or went."""
+def discard_if_stale(path: Path, request: Mapping[str, Any]) -> list[str]:
+    """Raw files are no rule's inputs, so Snakemake cannot see that one came or went.
+
+    Returns why files were skipped, if the index stands and so will not say it again.
+    """
     try:
         index = json.loads(path.read_bytes())
         if index["request"] == request and index["listing"] == listing(request):
-            return
+            return list(index["skipped"])
     except (OSError, ValueError, KeyError):
         pass
     path.unlink(missing_ok=True)
+    return []
 
 
 def joined(indexes: Sequence[Path]) -> dict[tuple[str, str], list[str]]:
@@ -50,17 +57,25 @@ def _joined(versions: tuple[tuple[Path, int], ...]) -> dict[tuple[str, str], lis
     return {die: [file for table in tables for file in table[die]] for die in shared}
 
 
-def build(request: Mapping[str, Any]) -> dict[str, Any]:
+def sound_header(path: Path) -> "Header":
+    """Or an InputError that names the file and what is wrong with it."""
     from l2atlas.observations import store
 
-    candidates, headers, skipped = listing(request), [], []
-    experiment = describe(request["experiment"])
-    for path in map(Path, candidates):
+    header = store.read_header(path)
+    experiment = header.provenance.experiment
+    if experiment not in NAMES:
+        raise InputError(f"{path}: this l2atlas has no experiment {experiment}; upgrade l2atlas")
+    if header.column_types != describe(experiment).columns:
+        raise InputError(f"{path}: its columns are not those of {experiment}")
+    return header
+
+
+def build(request: Mapping[str, Any]) -> dict[str, Any]:
+    listed, headers, skipped = listing(request), [], []
+    for path in map(Path, listed):
         try:
-            header = store.read_header(path)
-            if header.provenance.experiment == experiment.name:
-                if header.column_types != experiment.columns:
-                    raise InputError(f"{path}: its columns are not those of {experiment.name}")
+            header = sound_header(path)
+            if header.provenance.experiment == request["experiment"]:
                 headers.append(header)
         except InputError as problem:
             say(f"warning: skipping {problem}")
@@ -74,7 +89,7 @@ def build(request: Mapping[str, Any]) -> dict[str, Any]:
         "request": request,
         "dies": [{"device": d, "run": r, "files": chosen} for (d, r), chosen in dies.items()],
         "skipped": skipped,
-        "listing": candidates,
+        "listing": listed,
     }
 
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+import socket
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,10 @@ from l2atlas import paths
 from l2atlas.config import load_config, probe_settings, seeds
 from l2atlas.experiments import NAMES, describe
 from l2atlas.gpu.devices import Device, find_device, visible_devices
-from l2atlas.pipeline import index, layout
+from l2atlas.observations.catalog import Key
+from l2atlas.pipeline import attempts, index, inventory, layout, slurm
+from l2atlas.pipeline.campaign import JOINER, Campaign
+from l2atlas.pipeline.receipts import Order, Stock, reconcile
 from l2atlas.progress import say
 
 
@@ -24,11 +29,15 @@ class Plan:
         self.probed = [name for name, spec in self.experiments.items() if spec.columns]
         wanted = self.config["experiments"]
         self.included = [name for name in NAMES if wanted == "all" or name in wanted]
+        nodes = [] if self.config["devices"] in ("none", []) else self.config["nodes"]
+        self.campaign = Campaign(nodes, self.config["run"], self._order)
+        self._earlier_attempts: dict[Key, int | None] = {}
 
     @cached_property
     def devices(self) -> list[Device]:
+        """The GPUs to measure on this host. A campaign's login node measures none."""
         wanted = self.config["devices"]
-        if wanted in ("none", []):
+        if wanted in ("none", []) or self.campaign.nodes:
             return []
         visible = visible_devices()
         if wanted == "auto":
@@ -37,26 +46,54 @@ class Plan:
 
     def prepare(self) -> None:
         """Bring receipts and indexes in line with the raw files, before the DAG is built."""
-        if self.devices:
-            from l2atlas.gpu.compiler import nvrtc_version
-            from l2atlas.pipeline.receipts import reconcile
-
-            nvrtc_version()  # Fails now, with advice, rather than in each probe.
-            for experiment in self.probed:
-                for slot, repeat, receipt in self._measurements(experiment):
-                    wanted = self._probe_fields(experiment) | {"run": self.config["run"]}
-                    reconcile(
-                        Path(receipt), slot, wanted | {"repeat": repeat}, self.config["exclude"]
-                    )
+        if self.campaign.nodes:
+            self.campaign.withdraw_stale_receipts()
+        elif self.devices:
+            self._prepare_devices()
         else:
             cause = "no GPU found" if self.config["devices"] == "auto" else "devices=none"
             say(f"{cause}: measuring nothing, and building everything from stored observations")
-        for experiment in self.probed:
-            index.discard_if_stale(Path(layout.index(experiment)), self._index_fields(experiment))
+        skipped = []
+        for name in self.probed:
+            skipped += index.discard_if_stale(Path(layout.index(name)), self._index_fields(name))
+        for problem in dict.fromkeys(skipped):
+            say(f"warning: skipping {problem}")
+        for folder in (attempts.FOLDER, inventory.HOSTS):  # Inputs of the survey.
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def _prepare_devices(self) -> None:
+        from l2atlas.gpu.compiler import nvrtc_version
+
+        nvrtc_version()  # Fails now, with advice, rather than in each probe.
+        inventory.record_some(socket.gethostname(), self.devices)
+        stock, order = Stock(), self._order(self.probed)
+        for key, receipt in self._measurements(self.probed).items():
+            observation = stock.find(key, order)
+            reconcile(Path(receipt), observation)
+            if observation:
+                attempts.clear(key)
+            self._earlier_attempts[key] = attempts.time_of(key)
+
+    def failed_places(self) -> list[str]:
+        """The nodes, or the GPUs of this host, on which this invocation left something undone."""
+        return self.campaign.unfinished_nodes() or sorted(
+            {
+                key.device
+                for key, earlier in self._earlier_attempts.items()
+                if attempts.time_of(key) not in (earlier, None)
+            }
+        )
+
+    def has_results_to_salvage(self) -> bool:
+        """False if the only GPU gave nothing, when a report would just bury the error."""
+        receipts = self._measurements(self.probed).values()
+        return len(self.devices) != 1 or any(Path(receipt).exists() for receipt in receipts)
 
     def job_environment(self, in_conda: bool) -> dict[str, str]:
         """What jobs need but must not have as params, where a change would measure anew."""
-        search_path = [str(paths.PACKAGE.parent), *os.environ.get("PYTHONPATH", "").split(":")]
+        search_path = os.environ.get("PYTHONPATH", "").split(":")
+        if paths.IN_CHECKOUT:  # An installed package is found as this process found it.
+            search_path.insert(0, str(paths.PACKAGE.parent))
         return {
             # Plain `python` is absent from a virtual environment that was not activated.
             "L2ATLAS_PYTHON": "python" if in_conda else sys.executable,
@@ -72,12 +109,31 @@ class Plan:
 
         return {f"gpu_{device.die}": claim(device) for device in self.devices}
 
-    def receipts(self, experiment: str) -> list[str]:
-        return [receipt for _, _, receipt in self._measurements(experiment)]
+    def node_resources(self) -> dict[str, Any]:
+        deadline = self.config["node_wait_minutes"] + self.config["node_minutes"]
+        return {
+            "nodes_at_once": 1,
+            "runtime": self.config["node_minutes"],
+            "slurm_extra": lambda wildcards: slurm.sbatch_options(wildcards.node, deadline),
+            # The job has the whole node: these keep the executor from asking for less.
+            "cpus_per_task": -1,
+            "mem_mb": 0,
+        }
+
+    def receipts(self, experiment: str, targets: Collection[str]) -> list[str]:
+        """What the index of an experiment waits for."""
+        if targets and set(targets) <= {"artifact", layout.ARTIFACT}:
+            return []
+        if not self.campaign.nodes:
+            return list(self._measurements([experiment]).values())
+        # One allocation measures all that the targets need.
+        named = [target for target in targets if target in self.experiments]
+        everything = not targets or len(named) < len(targets)
+        probes = self._sources(*named, *(self.included if everything else []))
+        return self.campaign.receipts(probes if experiment in probes else [experiment])
 
     def indexes(self, *experiments: str) -> list[str]:
-        sources = {source for name in experiments for source in self.experiments[name].reads}
-        return sorted(map(layout.index, sources))
+        return sorted(map(layout.index, self._sources(*experiments)))
 
     def selection(self, experiment: str) -> dict[tuple[str, str], list[str]]:
         """(device, run) -> files, for the dies that have every observation that it reads."""
@@ -94,6 +150,14 @@ class Plan:
     def probe_request(self, experiment: str) -> Callable[[Any], str]:
         return _request(self._probe_fields(experiment))
 
+    def node_request(self) -> Callable[[Any], str]:
+        return lambda wildcards: json.dumps(asdict(self._order(wildcards.probes.split(JOINER))))
+
+    def survey_request(self) -> Callable[[Any], str]:
+        nodes = self.config["nodes"]
+        run = self.config["run"] if nodes else None  # It matters only to a campaign.
+        return _request({"experiments": self._sources(*self.included), "run": run, "nodes": nodes})
+
     def index_request(self, experiment: str) -> Callable[[Any], str]:
         return _request(self._index_fields(experiment))
 
@@ -104,17 +168,33 @@ class Plan:
         )
 
     def artifact_request(self) -> Callable[[Any], str]:
-        # Not the devices, which can be named by UUID.
-        config = self.config | {"devices": "none", "exclude": []}
+        # Not the devices, which can be named by UUID, nor the hosts.
+        config = self.config | {"devices": "none", "nodes": [], "exclude": []}
         return _request({"config": config, "indexes": self.indexes(*self.included)})
 
-    def _measurements(self, experiment: str) -> list[tuple[str, int, str]]:
-        receipt, run = layout.receipt(experiment), self.config["run"]
-        return [
-            (device.name, repeat, receipt.format(slot=device.name, run=run, repeat=repeat))
+    def _sources(self, *experiments: str) -> list[str]:
+        """The experiments whose observations these read."""
+        sources = {source for name in experiments for source in self.experiments[name].reads}
+        return [name for name in self.probed if name in sources]
+
+    def _order(self, experiments: Sequence[str]) -> Order:
+        return Order(
+            run=self.config["run"],
+            probes={name: self._probe_fields(name) for name in experiments},
+            repeats={name: self.config[name].get("repeats", 1) for name in experiments},
+            exclude=self.config["exclude"],
+        )
+
+    def _measurements(self, experiments: Sequence[str]) -> dict[Key, str]:
+        """Those due on this host, each with its receipt."""
+        order = self._order(experiments)
+        return {
+            key: layout.receipt(key.experiment).format(
+                slot=key.device, run=key.run, repeat=key.repeat
+            )
             for device in self.devices
-            for repeat in range(self.config[experiment].get("repeats", 1))
-        ]
+            for key in order.keys(device.name)
+        }
 
     def _probe_fields(self, experiment: str) -> dict[str, Any]:
         settings = probe_settings(self.config, experiment)

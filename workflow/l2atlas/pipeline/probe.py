@@ -4,13 +4,14 @@ import argparse
 import json
 from pathlib import Path
 
+from l2atlas import files
 from l2atlas.errors import exit_on_failure
 from l2atlas.experiments import describe
 from l2atlas.experiments.probing import ProbeJob, observe
 from l2atlas.gpu.devices import find_device, visible_devices
 from l2atlas.gpu.exclusive import exclusive_gpu
 from l2atlas.observations import catalog, store
-from l2atlas.pipeline import receipts
+from l2atlas.pipeline import attempts, receipts
 from l2atlas.progress import say
 
 
@@ -25,7 +26,10 @@ def main() -> None:
     args = parser.parse_args()
 
     device = find_device(visible_devices(), args.device)
-    with exclusive_gpu(device, allow_busy=args.allow_busy) as gpu:
+    key = catalog.Key(device.name, args.run, args.request["experiment"], args.repeat)
+    with attempts.attempting(key), exclusive_gpu(device, allow_busy=args.allow_busy) as gpu:
+        # Whoever writes to this folder holds the GPU's lock.
+        files.remove_leftovers(catalog.RAW / device.name / args.run)
         job = ProbeJob(gpu, run=args.run, repeat=args.repeat, **args.request)
         for provenance, columns in observe(job):
             path = store.save(catalog.RAW, provenance, columns, describe(job.experiment).columns)

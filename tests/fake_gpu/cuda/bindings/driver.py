@@ -8,6 +8,7 @@ import synthetic
 
 class CUresult(IntEnum):
     CUDA_SUCCESS = 0
+    CUDA_ERROR_NO_DEVICE = 100
     CUDA_ERROR_SYSTEM_DRIVER_MISMATCH = 803
 
 
@@ -22,8 +23,9 @@ CUmemAllocationGranularity_flags = _Names()
 
 
 def cuInit(flags):
-    broken = synthetic.setting("broken") == "driver"
-    return (CUresult.CUDA_ERROR_SYSTEM_DRIVER_MISMATCH if broken else OK,)
+    if synthetic.setting("broken") == "driver":
+        return (CUresult.CUDA_ERROR_SYSTEM_DRIVER_MISMATCH,)
+    return (OK if synthetic.visible_dies() else CUresult.CUDA_ERROR_NO_DEVICE,)
 
 
 def cuDriverGetVersion():
@@ -39,7 +41,7 @@ def cuDeviceGet(index):
 
 
 def cuDeviceGetName(length, device):
-    return OK, b"Synthetic S1\0   "
+    return OK, b"Synthetic S1" + b" MIG 1g.10gb" * synthetic.setting("mig") + b"\0   "
 
 
 def cuDeviceGetUuid(device):
@@ -49,6 +51,8 @@ def cuDeviceGetUuid(device):
 def cuDeviceGetAttribute(name, device):
     return OK, {
         "MULTIPROCESSOR_COUNT": len(synthetic.setting("sm_ids")),
+        "PCI_BUS_ID": 0x17 + device,
+        "MPS_ENABLED": synthetic.setting("mps"),
         "L2_CACHE_SIZE": 1 << 20,
         "COMPUTE_CAPABILITY_MAJOR": 9,
         "COOPERATIVE_LAUNCH": synthetic.setting("broken") != "cooperative",

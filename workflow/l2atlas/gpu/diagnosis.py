@@ -1,0 +1,104 @@
+"""What would stop or disturb a measurement on this host, and what to do about each thing."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from l2atlas.errors import GpuError
+from l2atlas.gpu import compiler
+from l2atlas.gpu.devices import Device, optional_attribute, visible_devices
+from l2atlas.gpu.monitor import Monitor
+
+_PROHIBITED = 2  # CU_COMPUTEMODE_PROHIBITED
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str
+    effect: Literal["stops", "disturbs"]
+    message: str
+
+
+def check_host() -> tuple[list[Device], list[Problem]]:
+    """The visible GPUs, and the problems that concern them all. No context is created."""
+    try:
+        devices = visible_devices()
+    except GpuError as error:
+        return [], [Problem("driver", "stops", str(error))]
+    if not devices:
+        return [], [Problem("no_gpu", "stops", _why_no_gpu())]
+    for kind, check in (("cupy", compiler.import_cupy), ("nvrtc", compiler.nvrtc_version)):
+        try:
+            check()
+        except GpuError as error:
+            return devices, [Problem(kind, "stops", str(error))]
+    return devices, []
+
+
+def check_device(device: Device, can_compile: bool) -> Iterator[Problem]:
+    if can_compile:
+        major, minor = device.compute_capability
+        try:
+            compiler.compile_source(compiler.source_of("clock.cu"), 10 * major + minor)
+        except GpuError as error:
+            yield Problem("nvrtc", "stops", str(error))
+    if optional_attribute(device.index, "COMPUTE_MODE") == _PROHIBITED:
+        yield Problem(
+            "prohibited",
+            "stops",
+            "its compute mode forbids programs. Ask for `nvidia-smi -c DEFAULT`, or use another.",
+        )
+    yield from _other_users(device)
+    if device.mig:
+        yield Problem(
+            "mig",
+            "disturbs",
+            "it is a MIG instance: a part of the die's SMs and L2, with an id of its own and no "
+            "persisting L2. To map the whole die, ask for MIG to be off (`nvidia-smi -mig 0`).",
+        )
+    if optional_attribute(device.index, "MPS_ENABLED"):
+        yield Problem(
+            "mps",
+            "disturbs",
+            "it runs under MPS, whose clients share the SMs and L2 and whose server counts as "
+            "another process. Stop MPS (`echo quit | nvidia-cuda-mps-control`), or use another.",
+        )
+
+
+def _other_users(device: Device) -> Iterator[Problem]:
+    try:
+        monitor = Monitor(device)
+    except GpuError as error:
+        yield Problem("nvml", "stops", str(error))
+        return
+    running = monitor.compute_processes()
+    if running is None:
+        yield Problem(
+            "unknown_use", "disturbs", "NVML will not list its processes. See that it is idle."
+        )
+    elif running:
+        yield Problem(
+            "busy",
+            "stops",
+            f"it is busy: another process is computing on it (pids {running}). Wait for that to "
+            "end, or set allow_busy to measure anyway.",
+        )
+    if monitor.has_display():
+        yield Problem(
+            "display",
+            "disturbs",
+            "it drives a display, and turns that this interrupts are repeated. Leave the desktop "
+            "alone while measuring.",
+        )
+
+
+def _why_no_gpu() -> str:
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES")
+    cause = (
+        f"CUDA_VISIBLE_DEVICES={hidden!r} shows no GPU. Unset it, or list a GPU in it."
+        if hidden is not None
+        else "no NVIDIA GPU or driver was found. Install the driver until nvidia-smi works; in a "
+        "container, pass the GPU in (`--gpus all`); on a cluster, ask for a GPU node."
+    )
+    return f"{cause} Without a GPU, `l2atlas run` builds everything from stored observations."

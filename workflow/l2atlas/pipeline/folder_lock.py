@@ -1,0 +1,36 @@
+"""One invocation at a time in a working folder.
+
+Snakemake's own lock is taken after parsing, which already changes receipts and indexes, and it
+outlives a kill. The kernel releases this one.
+"""
+
+import fcntl
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+from l2atlas.progress import say
+
+# Set to the folder, for an invocation that works on behalf of the one holding the lock.
+HELD_VARIABLE = "L2ATLAS_HELD_FOLDER"
+
+
+def hold_working_folder() -> None:
+    """Wait until no other invocation works here, and keep others out until this process ends."""
+    if os.environ.get(HELD_VARIABLE) != str(Path.cwd()):
+        _hold(Path.cwd() / ".snakemake")
+
+
+@cache
+def _hold(state: Path) -> None:
+    state.mkdir(exist_ok=True)
+    descriptor = os.open(state / "l2atlas.lock", os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        say("waiting for another invocation in this folder to end")
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    except OSError:
+        return  # Some network file systems have no locks, which leaves Snakemake's own.
+    shutil.rmtree(state / "locks", ignore_errors=True)  # Whoever left these was killed.
