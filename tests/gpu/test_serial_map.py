@@ -83,7 +83,7 @@ def test_turns_that_stay_bad_are_marked_and_left_out(project):
 
 
 def test_too_many_bad_turns_save_no_map(project):
-    assert "stayed bad" in probe(project, preempt=0.9, fails=True)
+    assert "stayed bad" in probe(project, preempt=0.9, timing={"attempts": 3}, fails=True)
     assert not project.raw()
 
 

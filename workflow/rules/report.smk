@@ -1,7 +1,7 @@
 # What spans the experiments: the summary, the verdicts, the page and the artifact.
 
 PRESENTED = [path for experiment in PLAN.included for path in PLAN.presented(experiment)]
-SURVEY = []
+SURVEY = [*rules.survey.output]
 
 
 rule summarise:

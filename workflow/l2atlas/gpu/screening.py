@@ -1,5 +1,6 @@
 """Deciding which turns were disturbed, and repeating them."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -7,6 +8,12 @@ from enum import IntEnum
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
+
+# Each GPC has a clock of its own. On some dies one runs a few tenths of a percent below the rest,
+# for tens of milliseconds at a time or for good. Pauses outlast the first; the second is accepted.
+_PAUSE_SECONDS = 0.005
+_TURNS_TO_KNOW_A_CLOCK = 6
+_MAX_OWN_OFFSET = 0.02
 
 
 class TurnStatus(IntEnum):
@@ -41,30 +48,52 @@ def repeat_disturbed(
     shape: tuple[int, ...],
     attempts: int,
     clock_tolerance: float,
+    *,
+    last_axis_is_sm: bool = False,
 ) -> Screened:
     """Measure a grid of turns, then repeat those that were preempted or ran at another clock.
 
     `measure` runs the turns that are marked, and returns the clock in MHz and the preemption
-    flag of every turn in the grid.
+    flag of every turn in the grid. With `last_axis_is_sm`, an SM may keep a clock of its own.
     """
     pending = np.ones(shape, np.bool_)
     tried = np.zeros(shape, np.int64)
     status = np.full(shape, TurnStatus.PREEMPTED, np.int64)
     reference = np.nan
+    own_clock: Floats = np.ones(shape[-1])
+    history: list[Floats] = []
 
     for attempt in range(attempts):
+        time.sleep(min(attempt, 10) * _PAUSE_SECONDS)
         mhz, preempted = measure(pending)
         tried += pending
         if preempted.all():
             continue
         # A clock that has moved for good cannot be waited out: follow it while there is still
-        # a chance to redo the rest. A few stray turns are no evidence of such a move.
-        fresh = mhz[pending & ~preempted]
-        follow = attempt < attempts - 1 and fresh.size >= 0.02 * mhz.size
-        reference = float(np.median(fresh if follow else mhz[~preempted]))
-        moved = np.abs(mhz - reference) > clock_tolerance * reference
+        # a chance to redo the rest. A few stray turns, or one GPC's, are no evidence of that.
+        fresh = pending & ~preempted
+        reached = fresh.reshape(-1, shape[-1]).any(axis=0).mean()
+        widespread = fresh.mean() >= 0.02 and (reached > 0.75 or not last_axis_is_sm)
+        voters = fresh if widespread and attempt < attempts - 1 else ~preempted
+        reference = float(np.median((mhz / own_clock)[voters]))
+        if last_axis_is_sm:
+            history.append(np.where(fresh, mhz / reference, np.nan).reshape(-1, shape[-1]))
+            own_clock = _own_clocks(np.concatenate(history), clock_tolerance)
+        moved = np.abs(mhz / own_clock - reference) > clock_tolerance * reference
         status = np.select([preempted, moved], [TurnStatus.PREEMPTED, TurnStatus.CLOCK_MOVED])
         pending = status != TurnStatus.GOOD
         if not pending.any():
             break
     return Screened(status, tried, reference)
+
+
+def _own_clocks(relative: Floats, tolerance: float) -> Floats:
+    """Each SM's usual clock over the common one, from [turn, sm] ratios with NaN for no turn."""
+    usual = np.ones(relative.shape[1])
+    for sm, turns in enumerate(relative.T):
+        seen = turns[np.isfinite(turns)]
+        elsewhere = seen[np.abs(seen - 1) > tolerance]
+        if len(seen) >= _TURNS_TO_KNOW_A_CLOCK and len(elsewhere) > 0.6 * len(seen):
+            typical = np.quantile(elsewhere, 0.5, method="nearest")
+            usual[sm] = typical if abs(typical - 1) <= _MAX_OWN_OFFSET else 1.0
+    return usual

@@ -64,7 +64,11 @@ def measure_serial_map(
         settle_clock(gpu, timing.clock_tolerance)
     sweep = _Sweep(gpu, kernels, buffer.addresses(offsets), reps, timing, order)
     screened = repeat_disturbed(
-        sweep.measure, sweep.records.shape, timing.attempts, timing.clock_tolerance
+        sweep.measure,
+        sweep.records.shape,
+        timing.attempts,
+        timing.clock_tolerance,
+        last_axis_is_sm=True,
     )
     bad_share = float(np.mean(screened.status != TurnStatus.GOOD))
     if bad_share > timing.max_bad_share:

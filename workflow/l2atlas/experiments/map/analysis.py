@@ -74,12 +74,14 @@ def _fits(fit: MapFit) -> list[Quantity]:
 
 def _quality(observation: Observation, fit: MapFit) -> list[Quantity]:
     columns = observation.columns
+    mhz = maps.good_turn_mhz(columns)
     in_operations = (
         maps.seconds_in_operations(columns) / observation.provenance.facts["gpu_seconds"]
     )
     return [
         Quantity("noise_per_sm", "cycles", fit.noise_per_sm()),
-        Quantity("sm_clock", "MHz", float(np.median(maps.good_turn_mhz(columns)))),
+        Quantity("sm_clock", "MHz", float(np.median(mhz))),
+        Quantity("sm_clock_spread", "fraction", float(np.ptp(mhz) / np.median(mhz))),
         Quantity("timer_overhead", "cycles", maps.timer_overhead(columns, "load")),
         Quantity("turns_repeated", "fraction", float(np.mean(columns["attempts"] > 1))),
         Quantity("turns_bad", "fraction", float(np.mean(columns["status"] != 0))),

@@ -1,0 +1,47 @@
+"""Clocks that differ from GPC to GPC, as some real dies have them."""
+
+import numpy as np
+import pytest
+
+from l2atlas.gpu import screening
+
+GPC = slice(0, 18)
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(screening, "_PAUSE_SECONDS", 0)
+
+
+def screen(turns, slow_share, slow_mhz=1972.0, sms=GPC):
+    rng, mhz = np.random.default_rng(0), np.zeros((turns, 132))
+
+    def measure(pending):
+        now = np.full(mhz.shape, 1980.0)
+        now[:, sms] = np.where(rng.random((turns, 1)) < slow_share, slow_mhz, 1980.0)
+        mhz[pending] = now[pending]
+        return mhz, np.zeros(mhz.shape, bool)
+
+    return screening.repeat_disturbed(measure, mhz.shape, 20, 0.002, last_axis_is_sm=True), mhz
+
+
+@pytest.mark.parametrize("turns", [2, 40])
+@pytest.mark.parametrize("slow_share", [0.1, 0.5, 0.8, 1.0])
+def test_every_sm_ends_at_one_clock_and_the_others_are_not_redone(turns, slow_share):
+    screened, mhz = screen(turns, slow_share)
+    assert (screened.status == 0).all()
+    assert (np.ptp(mhz, axis=0) == 0).all()
+    assert screened.reference_mhz == 1980
+    assert (screened.attempts[:, GPC.stop :] == 1).all()
+
+
+def test_a_clock_far_from_the_others_is_never_accepted():
+    screened, _ = screen(40, 1.0, slow_mhz=1800.0)
+    assert (screened.status[:, GPC] == screening.TurnStatus.CLOCK_MOVED).all()
+    assert (screened.status[:, GPC.stop :] == 0).all()
+
+
+def test_a_dip_of_all_sms_is_no_ones_own_clock():
+    screened, mhz = screen(40, 0.3, sms=slice(None))
+    assert (screened.status == 0).all()
+    assert np.ptp(mhz) == 0
