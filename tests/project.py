@@ -1,12 +1,15 @@
 """Running the workflow and the command line as a user would, in a scratch copy of the project."""
 
 import csv
+import hashlib
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import time
+import uuid
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -72,3 +75,19 @@ class Project:
 def rules_run(done):
     """The rule of each job that finished."""
     return re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", done.stdout)
+
+
+def uuid_of(die):
+    """Of the synthetic GPU that the setting `dies` calls `die`."""
+    return uuid.UUID(bytes=hashlib.md5(die.encode()).digest())
+
+
+def device_name(die):
+    return f"synthetics1-{hashlib.sha256(uuid_of(die).bytes).hexdigest()[:8]}"
+
+
+def wait_until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)

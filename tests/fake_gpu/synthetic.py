@@ -5,17 +5,16 @@ kernels of the map are emulated. SYNTHETIC_GPU holds a JSON object with any keys
 """
 
 import ctypes
-import hashlib
 import json
 import os
 import time
-import uuid
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from tests.planted import partitioned_die
+from tests.project import uuid_of
 
 DEFAULTS = {
     "dies": ["a"],  # One device each; CUDA_VISIBLE_DEVICES picks among them.
@@ -43,10 +42,6 @@ rng = np.random.default_rng(0)
 def setting(key):
     settings = DEFAULTS | json.loads(os.environ.get("SYNTHETIC_GPU", "{}"))
     return (settings | settings["nodes"].get(os.environ.get("SLURMD_NODENAME"), {}))[key]
-
-
-def uuid_of(die):
-    return uuid.UUID(bytes=hashlib.md5(die.encode()).digest())
 
 
 def visible_dies():

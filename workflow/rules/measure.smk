@@ -54,5 +54,7 @@ for experiment in PLAN.probed:
 
 onerror:
     stops_early = workflow.dag_settings.until or workflow.dag_settings.omit_from
+    granted = workflow.resource_settings
+    cores = granted.cores if workflow.local_exec else granted.local_cores
     with exit_on_failure():
-        salvage(PLAN, targets(), workflow.local_cores, build=not stops_early)
+        salvage(PLAN, targets(), cores or 1, build=not stops_early)

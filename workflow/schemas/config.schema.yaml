@@ -9,11 +9,11 @@ properties:
     type: [string, array]
     keywords: [auto, none]
     items: { type: string, minLength: 1 }
+  preset: { enum: [quick, default, paper] } # Before `run`, which defaults to it.
   run:
     description: up to 64 letters, digits, '_', '.' and '-', starting with a letter or digit
     type: string
     pattern: '^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}(?![\s\S])'
-  preset: { enum: [quick, default, paper] }
   experiments:
     type: [string, array]
     keywords: [all]

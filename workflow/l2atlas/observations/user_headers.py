@@ -77,8 +77,9 @@ def _candidates(role: str, names: Sequence[str]) -> list[Heading]:
         words = re.findall(r"[^\W_]+", name.lower())
         readings = [("".join(words), "")]
         if words and words[-1] in _UNITS.get(role, ()):
-            stem = [word for word in words[:-1] if word != "in"]
-            readings.append(("".join(stem) or role, words[-1]))  # A bare `ns` or `KiB` too.
+            stem = "".join(word for word in words[:-1] if word != "in")
+            # A bare `ns` is a latency and a bare `KiB` a size, but `bytes` is no address.
+            readings.append((stem or (role if role in CURVE_ROLES else ""), words[-1]))
         matches = [
             Heading(position, name.strip(), unit, rank + 2 * (unit in TIME_UNITS))
             for stem, unit in readings

@@ -79,20 +79,24 @@ def _from_parquet(content: bytes) -> tuple[dict[str, Heading], dict[str, Any], I
 
 
 def _from_text(content: bytes) -> tuple[dict[str, Heading], dict[str, Any], Ints]:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16").encode()
-    refuse_if_too_large(len(content), content.count(b"\n") - _HEAD_LINES)
+    if not content.isascii():
+        # Only titles and notes hold other characters, and they may be in any code page.
+        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        content = content.decode("utf-16" if is_wide else "utf-8-sig", "replace").encode()
+    refuse_if_too_large(len(content), max(map(content.count, (b"\n", b"\r"))) - _HEAD_LINES)
     head = content[:_HEAD_BYTES].splitlines(keepends=True)[:_HEAD_LINES]
-    header_row, separator, names = _find_header(
-        [line.decode("utf-8-sig", "replace") for line in head]
-    )
+    lines = [line.decode(errors="replace") for line in head]
+    header_row, separator, names = _find_header(lines)
     headings = assign_roles(names)
     body = memoryview(content)[sum(map(len, head[:header_row])) :]
     if not len(body):
         raise InputError("no rows below the header")
     if separator == _BLANKS:
         body = memoryview(re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", body)))
-    table, rows = _split(body, separator, len(names), headings, header_row)
+    below = _names(_first_below(lines, header_row), separator)
+    # Programs often print a separator after each cell, but not after the header's last.
+    width = len(names) if "".join(below[len(names) :]).strip() else max(len(names), len(below))
+    table, rows = _split(body, separator, width, headings, header_row)
     return headings, {role: table[str(h.position)] for role, h in headings.items()}, rows
 
 
@@ -108,18 +112,19 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
     ]
     if not readings:
         raise InputError("the file is empty")
-    headers = [reading for reading in readings if is_header(reading[2])]
-    if not headers:
-        return max(readings, key=lambda reading: len(roles_among(reading[2])))
+    for row, separator, names in readings:
+        # A title may name the columns too, but has no row of numbers right below it.
+        if is_header(names) and _is_data(_names(_first_below(lines, row), separator)):
+            return row, separator, names
+    return max(readings, key=lambda reading: len(roles_among(reading[2])))
 
-    def splits_data(header: tuple[int, str, list[str]]) -> bool:
-        """A title may well name the columns too."""
-        row, separator, _ = header
-        below = next((line for line in lines[row:] if re.search(r"\w", line)), "")
-        cells = _names(below, separator)
-        return len(cells) > 1 and bool(re.search(r"\d", below)) and not is_header(cells)
 
-    return next(filter(splits_data, headers), headers[0])
+def _is_data(cells: list[str]) -> bool:
+    return len(cells) > 1 and bool(re.search(r"\d", "".join(cells))) and not is_header(cells)
+
+
+def _first_below(lines: list[str], row: int) -> str:
+    return next((line for line in lines[row:] if re.match(r"[^#\w]*\w", line)), "")
 
 
 def _names(line: str, separator: str) -> list[str]:
