@@ -1,0 +1,82 @@
+"""Chases as rows of an observation, with the disturbed ones repeated."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Floats, Ints, Mask, flatten_grid, stack_rows
+from l2atlas.errors import MeasurementError
+from l2atlas.gpu.chase import Chain, Timed
+from l2atlas.gpu.clock import megahertz
+from l2atlas.gpu.screening import TurnStatus, repeat_disturbed
+from l2atlas.gpu.serial_map import Timing
+
+# No mix of hits and misses adds this much to twice the usual window; a context switch does.
+_INTERRUPTION_CYCLES = 100_000
+# The true clock dithers by 0.4% for tenths of a second, which moves a latency by half as much.
+# That matters to a map, but not to a curve.
+_LEAST_CLOCK_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One timed launch, with whatever prepares it, so that it can be run again."""
+
+    series: str
+    chain: Chain
+    rep: int
+    timer_cycles: int
+    run: Callable[[], Timed]
+    # If given, each window is a row of its own, with what this returns for its offset.
+    homes: Callable[[Ints], Ints] | None = None
+    labels: dict[str, Any] = field(default_factory=dict)  # Further columns.
+
+
+def interrupted(timed: Timed) -> bool:
+    longest = 2 * np.median(timed.cycles) + _INTERRUPTION_CYCLES
+    moved = timed.record["sm_before"] != timed.record["sm_after"]
+    return bool(moved or timed.cycles.max() > longest)
+
+
+def run_trials(trials: Sequence[Trial], timing: Timing) -> Columns:
+    """The columns of observations.chase_columns, and the trials' labels."""
+    latest: dict[int, Timed] = {}
+
+    def measure(pending: Mask) -> tuple[Floats, Mask]:
+        latest.update({index: trials[index].run() for index in np.flatnonzero(pending).tolist()})
+        records = np.array([timed.record for timed in latest.values()])
+        return megahertz(records), np.array([interrupted(timed) for timed in latest.values()])
+
+    tolerance = max(timing.clock_tolerance, _LEAST_CLOCK_TOLERANCE)
+    screened = repeat_disturbed(measure, (len(trials),), timing.attempts, tolerance)
+    bad = int(np.sum(screened.status != TurnStatus.GOOD))
+    if bad > np.ceil(timing.max_bad_share * len(trials)) or bad == len(trials):
+        preempted = np.sum(screened.status == TurnStatus.PREEMPTED)
+        raise MeasurementError(
+            f"{bad} of {len(trials)} chases stayed bad after {timing.attempts} attempts "
+            f"({preempted} preempted, the rest at another clock). "
+            "Let the GPU idle and cool, or raise timing.attempts."
+        )
+    return stack_rows([_rows(t, latest[i], screened.status[i]) for i, t in enumerate(trials)])
+
+
+def _rows(trial: Trial, timed: Timed, status: int) -> Columns:
+    windows = 1 if trial.homes else len(timed.cycles)
+    return flatten_grid(
+        series=trial.series,
+        bytes=trial.chain.size,
+        stride=trial.chain.stride,
+        rep=trial.rep,
+        sm=int(timed.record["sm_before"]),
+        windows=windows,
+        loads=windows * timed.steps,
+        cycles=timed.cycles.reshape(-1, windows).sum(axis=1),
+        timer_cycles=trial.timer_cycles,
+        home_cycles=trial.homes(timed.offsets) if trial.homes else 0,
+        turn_cycles=int(timed.record["cycles"]),
+        turn_ns=int(timed.record["ns"]),
+        status=status,
+        **trial.labels,
+    )
