@@ -1,0 +1,47 @@
+import json
+from dataclasses import replace
+
+import pytest
+from typer.testing import CliRunner
+
+from l2atlas.cli import app
+from l2atlas.errors import InputError
+from tests.planted import partitioned_die
+from tests.stored_maps import map_table
+
+
+def write_map(path, die, seed=0, lines=100, scale=1.0):
+    table = map_table(die.measure(lines, reps=2, seed=seed)[0])
+    table.assign(cycles=scale * table["cycles"]).to_csv(path, index=False)
+    return str(path)
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["compare", *arguments], catch_exceptions=False).stdout
+
+
+def test_json_and_text_give_the_verdict(tmp_path):
+    die = partitioned_die(12, 6)
+    first = write_map(tmp_path / "a.csv", die)
+    faster = write_map(tmp_path / "b.csv", die, seed=1, scale=1.1)
+    found = json.loads(run(first, faster, "--json"))
+    assert (found["floor_plan"], found["die"]) == ("same", "undecided")
+    assert found["clock_scale"] == pytest.approx(1.1, abs=1e-3)
+    assert found["residual_cycles"] < found["threshold_cycles"]
+    other = write_map(tmp_path / "c.csv", partitioned_die(16, 8, seed=1))
+    assert "Floor plan  different" in run(first, other)
+
+
+def test_maps_with_no_sm_in_common_have_no_residual(tmp_path):
+    die = partitioned_die(12, 6)
+    apart = replace(die, sms=die.sms + 50)
+    files = write_map(tmp_path / "a.csv", die), write_map(tmp_path / "b.csv", apart)
+    assert json.loads(run(*files, "--json"))["residual_cycles"] is None
+    assert "Residual" not in run(*files)
+
+
+def test_an_error_names_the_file_at_fault(tmp_path):
+    good = write_map(tmp_path / "good.csv", partitioned_die(12, 6))
+    sparse = write_map(tmp_path / "sparse.csv", partitioned_die(12, 500), lines=8)
+    with pytest.raises(InputError, match=r"sparse\.csv: the map shows too little"):
+        run(good, sparse)

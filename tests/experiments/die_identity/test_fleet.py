@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import pytest
+
+from l2atlas.config import load_config
+from l2atlas.errors import NotSupportedError
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.die_identity import analysis, figures, fleet
+from l2atlas.experiments.findings import ALL, Result
+from l2atlas.experiments.plotting import FigureJob
+from tests.planted import partitioned_die
+from tests.planted_identity import map_columns, observed
+
+SETTINGS = load_config()["die_identity"]["analysis"]
+
+
+def card(folder, name, plan, model="S1", clock=1.0, processes=2, run="default", mig=False):
+    die = partitioned_die(12, 6, seed=plan)
+    die = replace(die, cycles={op: clock * grid for op, grid in die.cycles.items()})
+    maps = [
+        observed(map_columns(die.measure(96, 2, seed=[*name.encode(), process])[0]), mig=mig)
+        for process in range(processes)
+    ]
+    findings = analysis.analyse(AnalysisJob("die_identity", {"map": maps}, SETTINGS, 0))
+    gpu = {"model": model, "die": name}
+    Result("die_identity", name, run, "shipped", findings, gpu).save(folder / "model.json")
+    return Result.load(folder / "model.json")
+
+
+def combine(results, folder, settings=SETTINGS):
+    Result("die_identity", ALL, ALL, "", fleet.combine(results, settings)).save(folder / "all.json")
+    return Result.load(folder / "all.json")
+
+
+def test_twins_share_a_floor_plan_and_count_as_misses(tmp_path):
+    cards = [
+        card(tmp_path, "a", plan=0),
+        card(tmp_path, "b", plan=1),
+        card(tmp_path, "twin of b", plan=1, clock=1.01),
+        card(tmp_path, "c", plan=2, model="S2"),
+    ]
+    result = combine(cards, tmp_path)
+    found = result.findings
+    assert [row["floor_plan"] for row in found.exports["floor_plans"]] == [0, 1, 1, 2]
+    assert found.tables["confusion"] == [
+        {"truth": "same die", "same": 0, "undecided": 4, "different": 0},
+        {"truth": "same model", "same": 0, "undecided": 1, "different": 2},
+        {"truth": "other model", "same": 0, "undecided": 0, "different": 3},
+    ]
+    assert found.value("cards_of_one_model") == 3
+    assert found.value("die_accuracy") == pytest.approx(2 / 7)
+    assert found.value("cards_told_apart") == pytest.approx(2 / 3)
+    assert found.value("floor_plan_recognised") == 1
+    assert len(found.exports["pairs"]) == 4 + 6
+    # Each card has its own pages, which is all that the paper's classifier can see of twins.
+    assert found.value("die_accuracy_means") == 1
+    assert found.value("die_accuracy_means_other_pages") < 1
+    assert [plot.name for plot in figures.draw(FigureJob(cards, result))] == [
+        "distances",
+        "floor_plans",
+    ]
+
+
+def test_two_runs_of_one_card_are_one_card(tmp_path):
+    runs = [card(tmp_path, "a", 0, processes=1, run=run) for run in ("default", "quick")]
+    found = combine(runs, tmp_path).findings
+    assert found.value("cards_of_one_model") == 1
+    assert found.tables["confusion"][0]["undecided"] == 1
+    assert found.value("die_accuracy") is None
+    assert found.value("die_accuracy_means") is None
+
+
+def test_a_large_fleet_is_grouped_with_few_comparisons(tmp_path):
+    cards = [card(tmp_path, f"card{i}", plan=i % 10, processes=1) for i in range(30)]
+    found = combine(cards, tmp_path, SETTINGS | {"candidates": 3}).findings
+    assert [row["floor_plan"] for row in found.exports["floor_plans"]] == [*range(10)] * 3
+    assert len(found.exports["pairs"]) <= 3 * len(cards)
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_no_die_or_one_gives_no_score(tmp_path, count):
+    cards = [card(tmp_path, "a", 0, processes=1)][:count]
+    result = combine(cards, tmp_path)
+    assert result.findings.value("cards_of_one_model") == count
+    assert result.findings.value("die_accuracy") is None
+    assert not list(figures.draw(FigureJob(cards, result)))
+
+
+def test_a_mig_instance_is_left_out(tmp_path):
+    with pytest.raises(NotSupportedError, match="MIG"):
+        card(tmp_path, "a", 0, mig=True)

@@ -1,0 +1,56 @@
+"""`l2atlas compare`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from l2atlas.cli.output import JsonFlag, show
+from l2atlas.errors import InputError
+
+if TYPE_CHECKING:
+    from l2atlas.models.fingerprint import Fingerprint
+
+
+def command(
+    first: Annotated[Path, typer.Argument(help="A map, as `l2atlas analyze` reads it.")],
+    second: Annotated[Path, typer.Argument(help="Another map.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Say from timing alone whether two maps show the same floor plan."""
+    from l2atlas.config import load_config
+    from l2atlas.models.comparison import Thresholds, compare
+
+    thresholds = Thresholds(**load_config()["die_identity"]["analysis"]["thresholds"])
+    found = compare(_fingerprint(first), _fingerprint(second), thresholds)
+    show(asdict(found), _describe, as_json)
+
+
+def _fingerprint(path: Path) -> "Fingerprint":
+    from l2atlas.models.fingerprint import Fingerprint
+    from l2atlas.models.slice_map import reduce_to_slices
+    from l2atlas.observations.user_files import read_map
+
+    latency = read_map(path)
+    try:
+        return Fingerprint.of(reduce_to_slices(latency))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _describe(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "Floor plan", found["floor_plan"]
+    yield "Die", found["die"]
+    yield "Reason", found["reason"]
+    yield "SMs", "{} and {}".format(*found["sms"])
+    slices = (*found["slices"], *found["unmatched_slices"])
+    yield "Slices", "{} and {}, of which {} and {} have no counterpart".format(*slices)
+    if found["residual_cycles"] is not None:
+        clock = "second = {clock_scale:.4f} x first {clock_offset_cycles:+.2f} cycles"
+        yield "Clock", clock.format(**found)
+        residual = "{residual_cycles:.3f} cycles rms, against a threshold of {threshold_cycles:.3f}"
+        yield "Residual", residual.format(**found)
+    if found["per_sm_r"] is not None:
+        yield "Per-SM r", f"{found['per_sm_r']:.4f}"

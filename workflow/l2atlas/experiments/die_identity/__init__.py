@@ -1,0 +1,1 @@
+"""Which die does a map come from?"""

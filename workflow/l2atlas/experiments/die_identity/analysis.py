@@ -1,0 +1,48 @@
+"""One die's fingerprint, and how it compares with itself in other processes."""
+
+from dataclasses import asdict
+
+from l2atlas.errors import InputError, NotSupportedError
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import Findings, Quantity
+from l2atlas.latency_map import mean_of_known
+from l2atlas.models.comparison import Thresholds, compare
+from l2atlas.models.fingerprint import Fingerprint
+from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.observations import maps
+
+
+def analyse(job: AnalysisJob) -> Findings:
+    observations = job.by_experiment["map"]
+    if observations[0].provenance.device.mig:
+        raise NotSupportedError("under MIG the UUID names an instance, not a die")
+    latencies = [maps.to_latency_map(observation.columns) for observation in observations]
+    try:
+        first, *others = (Fingerprint.of(reduce_to_slices(latency)) for latency in latencies)
+    except InputError as error:
+        raise NotSupportedError(str(error)) from error
+    repeats = [compare(first, other, Thresholds(**job.settings["thresholds"])) for other in others]
+
+    # The paper's features: each launch's plain mean per SM, with addresses weighted equally.
+    launches = [mean_of_known(latency.cycles["load"], axis=2) for latency in latencies]
+    model = {
+        "fingerprint": first,
+        "repeats": [asdict(repeat) for repeat in repeats],
+        "sm_means_by_launch": [means.round(4) for means in launches],
+    }
+    if not repeats:
+        return Findings([], ["With one map, the die was not compared with itself."], model=model)
+    worst = max(repeats, key=lambda repeat: repeat.residual_cycles)
+    recognised = sum(repeat.floor_plan == "same" for repeat in repeats)
+    return Findings(
+        [
+            Quantity("same_die_residual", "cycles", worst.residual_cycles),
+            Quantity("same_die_threshold", "cycles", worst.threshold_cycles),
+        ],
+        [
+            f"{recognised} of {len(repeats)} maps from other processes show the first map's floor "
+            f"plan. The largest residual is {worst.residual_cycles:.3f} cycles rms, against a "
+            f"threshold of {worst.threshold_cycles:.3f}."
+        ],
+        model=model,
+    )

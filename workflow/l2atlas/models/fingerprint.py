@@ -1,0 +1,56 @@
+"""What a map says about its die, with the physical pages, the process and the slice order gone."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints
+from l2atlas.errors import InputError
+from l2atlas.models.slice_map import SliceMap
+
+_MAX_LONE_LINES = 0.5  # Share of the lines that are alone in their slice.
+_DECIMALS = 3
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    sms: Ints
+    cycles: dict[str, Floats]  # Per operation, [sm, slice].
+    lines: int  # The fewer, the likelier that the map missed a slice.
+    noise: float  # Cycles rms between two measurements of one slice.
+    resolved: bool  # False if the noise may have merged slices.
+
+    @classmethod
+    def of(cls, die: SliceMap) -> Self:
+        slices, lines = die.slices, len(die.lines.addresses)
+        lone_lines = np.count_nonzero(np.bincount(slices.of_line) == 1)
+        if slices.count < 2 or lone_lines > _MAX_LONE_LINES * lines:
+            raise InputError(
+                "the map shows too little of its slices to compare it: it needs several lines "
+                "in each, and less noise than tells them apart"
+            )
+        return cls(
+            sms=die.lines.sms,
+            cycles={op: die.mean(op).round(_DECIMALS) for op in die.lines.cycles},
+            lines=lines,
+            noise=slices.noise,
+            resolved=slices.status != "unresolved",
+        )
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        cycles = {op: np.array(grid, float) for op, grid in plain["cycles"].items()}
+        return cls(**{**plain, "sms": np.array(plain["sms"]), "cycles": cycles})
+
+    @property
+    def slices(self) -> int:
+        return int(self.cycles["load"].shape[1])
+
+    def sm_means(self) -> Floats:
+        """Mean load latency, with slices weighted equally."""
+        return np.asarray(self.cycles["load"].mean(axis=1))
+
+    def profiles(self, op: str, sms: Ints) -> Floats:
+        """[slice, sm] for these SMs."""
+        return self.cycles[op][np.searchsorted(self.sms, sms)].T
