@@ -1,0 +1,1 @@
+"""TPCs, GPCs, partitions, symmetry and the floor plan."""

@@ -1,0 +1,56 @@
+"""The groups, hash, symmetry and floor plan of one die, from its first map and the probe."""
+
+import numpy as np
+
+from l2atlas.errors import NotSupportedError
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import Findings
+from l2atlas.experiments.topology import exports
+from l2atlas.experiments.topology.floor_plan import distance_findings, fit_layouts
+from l2atlas.experiments.topology.groups import find_groups, gpc_findings, tpc_findings
+from l2atlas.experiments.topology.partition_hash import hash_findings
+from l2atlas.experiments.topology.symmetries import halves_findings, mirror_findings
+from l2atlas.models.clustering import group_means
+from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.observations import maps
+
+_FEWEST_SMS = 4
+
+
+def analyse(job: AnalysisJob) -> Findings:
+    probed = job.observations[0]
+    die = reduce_to_slices(maps.to_latency_map(job.by_experiment["map"][0].columns))
+    partitions = die.slices.partitions
+    if partitions is None or die.slices.count < 2 or len(die.lines.sms) < _FEWEST_SMS:
+        raise NotSupportedError(f"the map shows too few SMs or slices ({die.slices.reason})")
+    groups = find_groups(die, probed.provenance.facts)
+    tpc_side = np.zeros(groups.tpcs.max() + 1, np.int64)
+    tpc_side[groups.tpcs] = partitions.of_sm
+    loads = die.mean("load")
+    by_launch = np.array([group_means(launch, groups.tpcs) for launch in die.by_rep("load")])
+    layouts = fit_layouts(group_means(loads, groups.tpcs), tpc_side)
+
+    page_bytes = probed.provenance.device.page_bytes
+    parts = [
+        tpc_findings(die, groups),
+        gpc_findings(die, groups),
+        hash_findings(die, partitions, probed.columns, page_bytes, job.rng("hash")),
+        halves_findings(die),
+        mirror_findings(by_launch, tpc_side, die.slices.partition_of_slice, job.rng("mirror")),
+        distance_findings(loads, groups.tpcs, tpc_side, job.settings["folds"], job.rng("cells")),
+    ]
+    statements = [statement for part in parts for statement in part.statements]
+    if die.slices.status != "resolved":
+        statements.append(f"The exported slices may be incomplete: {die.slices.reason}.")
+    return Findings(
+        [quantity for part in parts for quantity in part.quantities],
+        statements,
+        tables={name: rows for part in parts for name, rows in part.tables.items()},
+        exports={
+            "sms": exports.sm_rows(die, groups, tpc_side, layouts),
+            "slices": exports.slice_rows(die, partitions.of_sm, layouts),
+            "latencies": exports.latency_rows(die),
+        },
+        model={name: value for part in parts for name, value in part.model.items()}
+        | {"layouts": layouts, "tpc_partition": tpc_side},
+    )

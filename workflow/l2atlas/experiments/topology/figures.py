@@ -1,0 +1,88 @@
+"""The floor plan, and the two symmetries."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from l2atlas.experiments.findings import Result
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
+
+_CLEARANCE = 3.0  # Cycles between the drawn crossbar and the nearest SM or slice.
+_MARKERS = "o^vD<>PX"
+
+
+def draw(job: FigureJob) -> Iterator[Plot]:
+    yield _floor_plan(job.dies(3))
+    yield _symmetry(job.dies())
+
+
+def _floor_plan(dies: list[Result]) -> Plot:
+    views = [(die, side) for die in dies for side in range(len(die.findings.model["layouts"]))]
+    figure, axes = panels(len(views), height=2.7)
+    for (die, side), panel in zip(views, axes, strict=True):
+        _draw_partition(panel, die.findings.exports, side)
+        panel.set(
+            title=f"{die.label}: partition {side}",
+            xlabel="Position along the crossbar (cycles)",
+            ylabel="Depth (cycles)",
+        )
+    keys = {
+        label: handle
+        for panel in axes
+        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
+    labels = sorted(keys, key=lambda label: (len(label), label))
+    figure.legend([keys[label] for label in labels], labels, loc="outside lower center", ncols=9)
+    return Plot(
+        "floor_plan",
+        "One layout consistent with the timing, not a picture of the die: timing cannot fix "
+        "mirroring, or how far outside the last TPC a slice lies. A load takes a constant plus "
+        "the Manhattan distance from its TPC (above) to the slice (below).",
+        figure,
+    )
+
+
+def _draw_partition(panel: Axes, exports: dict[str, Any], side: int) -> None:
+    def places(rows: list[dict[str, Any]], sign: int) -> tuple[list[float], list[float]]:
+        depths = [sign * (_CLEARANCE + row["depth_cycles"]) for row in rows]
+        return [row["x_cycles"] for row in rows], depths
+
+    tpcs = list({row["tpc"]: row for row in exports["sms"] if row["partition"] == side}.values())
+    for gpc in dict.fromkeys(row["gpc"] for row in tpcs):
+        panel.plot(
+            *places([row for row in tpcs if row["gpc"] == gpc], 1),
+            "*" if gpc is None else _MARKERS[gpc % len(_MARKERS)],
+            color="C6" if gpc is None else f"C{gpc}",
+            fillstyle="none",
+            markersize=5,
+            label="GPC unknown" if gpc is None else f"GPC {gpc}",
+        )
+    slices = [row for row in exports["slices"] if row["partition"] == side]
+    panel.plot(*places(slices, -1), "s", color="0.3", markersize=2.5, label="Slices")
+    panel.axhline(0, color="0.5", linewidth=0.8)
+
+
+def _symmetry(dies: list[Result]) -> Plot:
+    figure, axes = die_panels(dies, columns=3 if len(dies) > 4 else 2, height=2.5)
+    keys = {}
+    for die, panel in axes:
+        panel.set_title(die.label, fontsize=7)
+        model = die.findings.model
+        for name, style, label in (
+            ("halves", "C1x", "Halves of %smid (the paper)"),
+            ("mirror", "C0o", "TPCs paired across partitions"),
+        ):
+            if name in model:
+                (keys[label],) = panel.plot(*model[name], style, markersize=3)
+        middle = float(np.mean(model["halves"]))
+        panel.axline((middle, middle), slope=1, color="0.5", linewidth=0.8)
+        panel.set(xlabel="Mean load latency (cycles)", ylabel="Its counterpart's (cycles)")
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=2)
+    return Plot(
+        "symmetry",
+        "Each SM's mean load latency against that of its counterpart under two symmetries. A "
+        "perfect symmetry would lie on the diagonal.",
+        figure,
+    )

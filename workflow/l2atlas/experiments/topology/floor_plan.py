@@ -1,0 +1,57 @@
+"""The distance model of each partition, scored beside its baselines on held-out cells."""
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints, Mask
+from l2atlas.experiments.findings import Findings, Quantity
+from l2atlas.models.clustering import group_means
+from l2atlas.models.distance import Layout, complete_low_rank, fit_layout
+from l2atlas.models.statistics import mean_interval, r_squared
+
+_RANK_TERMS = 3
+_MODELS = (
+    *("r2_distance", "r2_distance_1d", "r2_cells_additive"),
+    *(f"r2_cells_rank{terms}" for terms in range(1, _RANK_TERMS + 1)),
+)
+
+
+def fit_layouts(by_tpc: Floats, tpc_side: Ints) -> list[Layout]:
+    """One for each partition, since a far line is served from a copy in the near one."""
+    blocks = (by_tpc[tpc_side == side] for side in range(tpc_side.max() + 1))
+    return [fit_layout(block, np.ones(block.shape, np.bool_)) for block in blocks]
+
+
+def distance_findings(
+    loads: Floats, tpcs: Ints, tpc_side: Ints, folds: int, rng: np.random.Generator
+) -> Findings:
+    """`loads` is [sm, slice]. A held-out cell is a TPC and a slice, so both its SMs are unseen."""
+    by_tpc = group_means(loads, tpcs)
+    fold_of_cell = np.zeros(by_tpc.shape, np.int64)
+    sides = [tpc_side == side for side in range(tpc_side.max() + 1)]
+    for rows in sides:
+        fold_of_cell[rows] = rng.permutation(by_tpc[rows].size).reshape(-1, loads.shape[1]) % folds
+
+    scores = np.zeros((folds, len(_MODELS)))
+    for fold in range(folds):
+        predicted = np.zeros((len(_MODELS), *by_tpc.shape))
+        for rows in sides:
+            predicted[:, rows] = _predictions(by_tpc[rows], fold_of_cell[rows] != fold)
+        unseen = fold_of_cell[tpcs] == fold
+        scores[fold] = [r_squared(loads[unseen], model[tpcs][unseen]) for model in predicted]
+
+    r2 = {name: mean_interval(scores[:, i], highest=1) for i, name in enumerate(_MODELS)}
+    return Findings(
+        [Quantity(name, "R2", *estimate) for name, estimate in r2.items()],
+        [
+            f"On held-out cells, distance in the plane reaches R² {r2['r2_distance'].value:.4f}, "
+            f"distance on a line {r2['r2_distance_1d'].value:.3f}, and the additive model with "
+            f"one rank-1 term {r2['r2_cells_rank1'].value:.3f}, or with three "
+            f"{r2['r2_cells_rank3'].value:.4f}."
+        ],
+    )
+
+
+def _predictions(cycles: Floats, known: Mask) -> list[Floats]:
+    """In the order of _MODELS."""
+    layouts = [fit_layout(cycles, known, depths).predict() for depths in (True, False)]
+    return [*layouts, *complete_low_rank(cycles, known, _RANK_TERMS)]

@@ -1,0 +1,79 @@
+"""The TPC and GPC of each SM, and how far their sources agree."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from l2atlas.arrays import Ints
+from l2atlas.experiments.findings import Findings, Quantity
+from l2atlas.models import sm_groups
+from l2atlas.models.slice_map import SliceMap
+from l2atlas.models.sm_groups import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Groups:
+    tpcs: Ints  # From timing.
+    by_clusters: Ints
+    by_counters: Ints
+    gpcs: Ints  # By clusters, completed by the counters.
+
+
+def find_groups(die: SliceMap, facts: dict[str, Any]) -> Groups:
+    sms = die.lines.sms
+    counters = np.array(facts["counters"])
+    _, cycles, ns = counters[np.searchsorted(counters[:, 0], sms)].T
+    by_counters = sm_groups.counter_groups(cycles, ns, facts["sm_mhz"])
+    by_clusters = sm_groups.gpcs_from_clusters(sms, facts["clusters"])
+    profiles = np.hstack([die.mean(op) for op in die.lines.cycles])
+    gpcs = sm_groups.complete_gpcs(by_clusters, by_counters)
+    return Groups(sm_groups.find_tpcs(profiles), by_clusters, by_counters, gpcs)
+
+
+def tpc_findings(die: SliceMap, groups: Groups) -> Findings:
+    pairs = int(np.count_nonzero(np.bincount(groups.tpcs) == 2))
+    right = sm_groups.same_groups(groups.tpcs, sm_groups.tpcs_by_numbering(die.lines.sms)).mean()
+    return Findings(
+        [Quantity("tpc_pairs", "count", pairs), Quantity("tpc_accuracy", "fraction", right)],
+        [
+            f"Timing pairs {2 * pairs} of {len(groups.tpcs)} SMs into TPCs, and agrees with the "
+            f"numbering of %smid for {right:.1%} of them all."
+        ],
+    )
+
+
+def gpc_findings(die: SliceMap, groups: Groups) -> Findings:
+    counters = Quantity("counter_groups", "count", groups.by_counters.max() + 1)
+    placed, known = groups.by_clusters != UNKNOWN, groups.gpcs != UNKNOWN
+    if not placed.any():
+        return Findings(
+            [Quantity("gpcs", "count", None), counters],
+            ["The GPU has no thread-block clusters, so its GPCs are not known."],
+        )
+    gpcs, loads = groups.gpcs[known], die.mean("load")[known]
+    # An SM's own depth in its GPC adds a constant, so the shape of its profile is what counts.
+    shapes = loads - loads.mean(axis=1, keepdims=True)
+    by_timing = np.mean(gpcs[sm_groups.nearest_other_tpc(shapes, groups.tpcs[known])] == gpcs)
+    sizes = np.bincount(gpcs)
+    chance = float(np.sum(sizes * (sizes - 2)) / (len(gpcs) * (len(gpcs) - 2)))
+    overlap = sm_groups.shared_pairs(gpcs, sm_groups.cut_into_groups(shapes, len(sizes)))
+    by_counters = sm_groups.same_groups(groups.by_clusters[placed], groups.by_counters[placed])
+    return Findings(
+        [
+            Quantity("gpcs", "count", len(sizes)),
+            Quantity("sms_in_clusters", "count", placed.sum()),
+            counters,
+            Quantity("gpc_counter_agreement", "fraction", by_counters.mean()),
+            Quantity("gpc_timing_agreement", "fraction", by_timing),
+            Quantity("gpc_timing_chance", "fraction", chance),
+            Quantity("gpc_timing_overlap", "fraction", overlap),
+        ],
+        [
+            f"Clusters place {placed.sum()} SMs in {len(sizes)} GPCs, and the cycle counters "
+            f"{known.sum() - placed.sum()} more: {' + '.join(map(str, sizes))}. For "
+            f"{by_timing:.0%} of them the TPC most alike in timing is in the same GPC "
+            f"(chance {chance:.0%}). Cut into as many groups, timing and the GPCs share "
+            f"{overlap:.0%} of the pairs that either puts together."
+        ],
+    )

@@ -1,0 +1,68 @@
+"""The address-to-partition hash: solved on half of one page's lines, and checked on the rest."""
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Ints, Mask, select_rows
+from l2atlas.experiments.findings import Findings, Quantity
+from l2atlas.models.address_hash import agrees, solve_parity
+from l2atlas.models.partitions import Partitions
+from l2atlas.models.slice_map import SliceMap
+
+_HOLDS = 0.99  # Share of held-out lines that a mask must predict to be reported.
+
+
+def hash_findings(
+    die: SliceMap, partitions: Partitions, pages: Columns, page_bytes: int, rng: np.random.Generator
+) -> Findings:
+    if partitions.count != 2:
+        return Findings(
+            [Quantity("partition_mask", "bits", None)],
+            [f"Timing shows {partitions.count} partition(s), so no hash between two is solved."],
+        )
+    lines = rng.permutation(np.flatnonzero(die.lines.addresses < page_bytes))
+    offsets, sides = die.lines.addresses[lines], partitions.of_line[lines]
+    half = len(lines) // 2
+    mask = solve_parity(offsets[:half], sides[:half])
+    held_out = float(agrees(offsets[half - 1 :], sides[half - 1 :], mask).mean())
+    by_page = [
+        _agrees_on_page(select_rows(pages, pages["page"] == page), die.lines.sms, partitions, mask)
+        for page in np.unique(pages["page"])
+    ]
+    other_pages = float(np.concatenate(by_page).mean())
+
+    holds = min(held_out, other_pages) >= _HOLDS
+    verdict = (
+        f"Within a page, the parity of offset & 0x{mask:X} gives a line's partition: it"
+        if holds
+        else f"No parity of offset bits gives the partition: the best, of 0x{mask:X},"
+    )
+    return Findings(
+        [
+            Quantity("partition_mask", "bits", mask if holds else None),
+            Quantity("hash_accuracy", "fraction", held_out),
+            Quantity("hash_accuracy_other_pages", "fraction", other_pages),
+        ],
+        [
+            f"{verdict} predicts {held_out:.1%} of {len(lines) - half} held-out lines, and "
+            f"{other_pages:.1%} of those in {len(by_page)} further pages."
+        ],
+        tables={
+            "partition_hash": [
+                {
+                    "mask": f"0x{mask:X}",
+                    "bits": " ".join(str(b) for b in range(mask.bit_length()) if mask >> b & 1),
+                    "holds": holds,
+                }
+            ]
+        },
+    )
+
+
+def _agrees_on_page(page: Columns, sms: Ints, partitions: Partitions, mask: int) -> Mask:
+    """Each SM votes for its own partition if a line is near, and for the other if it is far."""
+    cycles = page["window_cycles"]
+    far = cycles > np.quantile(cycles, [0.05, 0.95]).mean()
+    votes = partitions.of_sm[np.searchsorted(sms, page["sm"])] ^ far
+    offsets, line = np.unique(page["offset"], return_inverse=True)
+    sides = np.bincount(line, votes) > np.bincount(line) / 2
+    return agrees(offsets, sides.astype(np.int64), mask)

@@ -1,0 +1,106 @@
+"""What the map lacks: the members of clusters, the cycle counters, and more pages."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Ints, flatten_grid, stack_rows
+from l2atlas.errors import MeasurementError
+from l2atlas.experiments.probing import Measurement, ProbeJob
+from l2atlas.gpu.buffers import ChainBuffer, random_lines
+from l2atlas.gpu.clock import settle_clock
+from l2atlas.gpu.context import Gpu
+from l2atlas.gpu.screening import stalled
+from l2atlas.gpu.serial_map import OPERATIONS
+from l2atlas.gpu.turns import TurnKernel
+
+# Those of kernels/topology.cu. Small clusters alone tend to fall on the same SMs each time.
+_CLUSTER_SIZES = (3, 4, 8)
+_ROUGH_NS_PER_ATOMIC = 200  # Only paces the waiting.
+
+
+def probe(job: ProbeJob) -> Iterator[Measurement]:
+    gpu = job.gpu
+    sm_mhz = settle_clock(gpu, job.timing.clock_tolerance)
+    facts = {
+        "sm_mhz": sm_mhz,
+        "counters": _read_counters(gpu),
+        "clusters": _cluster_members(gpu, job.settings["clusters"]),
+    }
+    yield Measurement(_time_pages(job), facts)
+
+
+def _read_counters(gpu: Gpu) -> Ints:
+    """Rows of %smid, cycle counter and nanosecond timer, the last two from their smallest."""
+    readings = gpu.cupy.zeros((gpu.device.sms, 3), np.uint64)
+    gpu.kernel_per_sm("topology.cu", "read_counters")(readings)
+    rows = readings.get()
+    rows[:, 1:] -= rows[:, 1:].min(axis=0)
+    return np.asarray(rows[np.argsort(rows[:, 0])], np.int64)
+
+
+def _cluster_members(gpu: Gpu, count: int) -> list[list[int]]:
+    """Each distinct set of SMs that ran one thread-block cluster."""
+    seen: set[tuple[int, ...]] = set()
+    for size in _CLUSTER_SIZES if gpu.attribute("CLUSTER_LAUNCH") else ():
+        kernel = gpu.kernel("topology.cu", f"clusters_of_{size}")
+        sms = gpu.cupy.zeros((count, size), np.uint32)
+        try:
+            kernel(count * size, 1, sms)
+        except gpu.cupy.cuda.driver.CUDADriverError:
+            continue  # No GPC is that large. Any other fault comes back with the next call.
+        seen |= {tuple(sorted(set(members))) for members in sms.get().tolist()}
+    return [list(members) for members in sorted(seen)]
+
+
+def _time_pages(job: ProbeJob) -> Columns:
+    gpu, pages = job.gpu, job.settings["pages"]
+    kernel = TurnKernel(gpu, *OPERATIONS["atomic"])
+    buffer = ChainBuffer(gpu, pages * gpu.page_bytes)
+    rows = []
+    for page in range(pages):
+        rng = job.rng("page", page)
+        lines = random_lines(
+            rng, job.settings["lines"], gpu.page_bytes, job.timing.line_spacing_bytes
+        )
+        sms = rng.permutation(kernel.sms)[: job.settings["sms"]]
+        offsets = page * gpu.page_bytes + lines
+        buffer.link(offsets, offsets)
+        windows = _time_lines(job, kernel, sms, buffer.addresses(offsets))
+        rows.append(
+            flatten_grid(
+                sm=sms[:, None],
+                page=page,
+                offset=lines,
+                loads=job.timing.loads,
+                window_cycles=windows,
+            )
+        )
+    return stack_rows(rows)
+
+
+def _time_lines(job: ProbeJob, kernel: TurnKernel, sms: Ints, addresses: Ints) -> Ints:
+    """[sm, line]. Near and far are so far apart that a moving clock does not matter."""
+    cupy, timing = job.gpu.cupy, job.timing
+    steps = (timing.short_loads, timing.loads)
+    found = np.zeros((len(sms), len(addresses), 2), np.int64)
+    pending = np.ones(len(sms), np.bool_)
+    for _ in range(timing.attempts):
+        windows = cupy.zeros(found[pending].shape, np.uint32)
+        launch = kernel.run(
+            sms[pending],
+            _ROUGH_NS_PER_ATOMIC * sum(steps) * len(addresses),
+            cupy.asarray(addresses),
+            *map(np.int32, (len(addresses), *steps)),
+            np.uint64(0),
+            windows,
+        )
+        found[pending] = windows.get()
+        interrupted = stalled(found[..., 0], found[..., 1], *steps, timing.stall_cycles)
+        pending[pending] = interrupted[pending] | ~launch.stayed_on(sms[pending])
+        if not pending.any():
+            return found[..., 1]
+    raise MeasurementError(
+        f"a turn was preempted in each of {timing.attempts} attempts. Let the GPU idle, or raise "
+        "timing.attempts or lower topology.lines."
+    )

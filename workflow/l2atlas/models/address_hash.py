@@ -1,0 +1,41 @@
+"""The address bits whose parity picks a line's partition."""
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints, Mask
+
+
+def parity(offsets: Ints, mask: int) -> Ints:
+    return np.asarray(np.bitwise_count(offsets & mask) & 1, np.int64)
+
+
+def solve_parity(offsets: Ints, sides: Ints) -> int:
+    """The mask whose parity agrees best with `sides` (0 or 1), or with their opposite.
+
+    The Walsh-Hadamard transform scores every mask at once, so unlike elimination over GF(2) this
+    survives wrong labels. The offsets must lie in one page.
+    """
+    step = int(np.bitwise_or.reduce(offsets))
+    step = max(step & -step, 1)
+    index = offsets // step
+    signs = np.zeros(1 << int(index.max()).bit_length())
+    signs[index] = 1 - 2 * sides
+    return int(np.abs(_walsh_hadamard(signs)).argmax()) * step
+
+
+def agrees(offsets: Ints, sides: Ints, mask: int) -> Mask:
+    """Whether the mask predicts each line of a page after the first.
+
+    The bits above the page are unknown and may swap its sides, so its first line is given away.
+    """
+    flipped = parity(offsets, mask) ^ sides
+    return np.asarray(flipped[1:] == flipped[0])
+
+
+def _walsh_hadamard(values: Floats) -> Floats:
+    width = 1
+    while width < len(values):
+        low, high = values.reshape(-1, 2, width).transpose(1, 0, 2)
+        values = np.stack([low + high, low - high], axis=1).ravel()
+        width *= 2
+    return values

@@ -1,0 +1,83 @@
+"""Latency as wire length: positions for SMs and slices, fitted to the known cells of a map.
+
+    latency = base + |x(sm) - x(slice)| + depth(sm) + depth(slice)
+
+This is the Manhattan distance in a plane whose SMs lie on one side of a line, the crossbar, and
+whose slices lie on the other. Without the depths it is a distance on that line alone.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Mask
+from l2atlas.models.lowrank import fit_low_rank
+
+_ROUNDS = 12
+_GRID_POINTS = 301
+_COMPLETION_ROUNDS = 10
+# Beyond the last SM, position and depth trade off freely. This pull on the position, in squared
+# cycles of error per squared cycle, picks the innermost of the equally good places.
+_INWARD_PULL = 1e-3
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All in cycles of round trip. The smallest depth on either side is 0."""
+
+    base: float
+    sm_x: Floats
+    sm_depth: Floats
+    slice_x: Floats
+    slice_depth: Floats
+
+    def predict(self) -> Floats:
+        across = np.abs(self.sm_x[:, None] - self.slice_x)
+        return np.asarray(self.base + across + self.sm_depth[:, None] + self.slice_depth)
+
+
+def fit_layout(cycles: Floats, known: Mask, depths: bool = True) -> Layout:
+    """Move the slices, then the SMs, each to its best place given the others, in rounds."""
+    cycles, weights = np.where(known, cycles, 0.0), known.astype(float)
+    start = fit_low_rank(complete_low_rank(cycles, known, 1)[-1], 1)
+    reach = 0.75 * float(np.ptp(cycles[known]))
+    grid = np.linspace(-reach, reach, _GRID_POINTS)
+    # A slice beyond every SM sees their positions at full scale, so the largest v sets it.
+    sm_x = start.u[0] * np.abs(start.v[0]).max()
+    sm_rest = start.mu + start.a if depths else np.full(len(cycles), cycles[known].min())
+    for _ in range(_ROUNDS):
+        slice_x, slice_rest = _place(cycles.T - sm_rest, weights.T, sm_x, grid, depths)
+        if depths:
+            sm_x, sm_rest = _place(cycles - slice_rest, weights, slice_x, grid, depths)
+        else:
+            sm_x, _ = _place(cycles - sm_rest[:, None], weights, slice_x, grid, depths)
+            sm_rest[:] = (cycles - np.abs(sm_x[:, None] - slice_x))[known].mean()
+    sm_least, slice_least = sm_rest.min(), slice_rest.min()
+    return Layout(
+        float(sm_least + slice_least), sm_x, sm_rest - sm_least, slice_x, slice_rest - slice_least
+    )
+
+
+def _place(
+    target: Floats, weights: Floats, others: Floats, grid: Floats, depths: bool
+) -> tuple[Floats, Floats]:
+    """For each row, the x on the grid and the depth that best explain its known cells."""
+    across = np.abs(grid[:, None] - others)
+    weighted, cells = weights * target, np.maximum(weights.sum(axis=1, keepdims=True), 1)
+    depth = depths * (weighted.sum(axis=1, keepdims=True) - weights @ across.T) / cells
+    error = weights @ (across**2).T - 2 * weighted @ across.T - cells * depth**2
+    best = np.argmin(error + _INWARD_PULL * grid**2, axis=1)
+    return grid[best], depth[np.arange(len(best)), best]
+
+
+def complete_low_rank(cycles: Floats, known: Mask, terms: int) -> list[Floats]:
+    """The additive model with 0, 1, ... rank-1 terms, fitted to the known cells only.
+
+    Each fills in the unknown cells for the next, which from a poor start would fit the holes.
+    """
+    fitted, models = np.full(cycles.shape, cycles[known].mean()), []
+    for used in range(terms + 1):
+        for _ in range(_COMPLETION_ROUNDS):
+            fitted = fit_low_rank(np.where(known, cycles, fitted), used).predict(used)
+        models.append(fitted)
+    return models
