@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from l2atlas.errors import InputError
+from l2atlas.models.accuracy import share_interval
+from l2atlas.models.sm_classifiers import AnyPagesClassifier, HistogramClassifier, quarter_means
+from tests.planted import additive_die, partitioned_die
+from tests.planted_identity import single_loads
+
+GAPS = np.r_[0:8, 12:20, 40:48]
+
+
+def accuracies(die, spread):
+    """Of the model for known lines, and of the one for any lines."""
+    rng = np.random.default_rng(0)
+
+    def timed(slices):
+        return single_loads(die, slices, 64, rng, spread)
+
+    empty = HistogramClassifier(die.sms, 200, np.zeros((0, 0, 200)))
+    known = HistogramClassifier(die.sms, 200, empty.histograms(timed(np.arange(4))))
+    training, test = (quarter_means(timed(rng.integers(die.slices, size=n))) for n in (100, 16))
+    answers = (
+        known.predict(known.histograms(timed(np.arange(4)))),
+        AnyPagesClassifier.train(die.sms, training).predict(test),
+    )
+    return [np.mean(own == die.sms) for own in answers]
+
+
+@pytest.mark.parametrize(
+    "die", [partitioned_die(sm_ids=GAPS), additive_die(np.linspace(-20, 20, 12), sms=30)]
+)
+def test_distributions_name_every_sm(die):
+    assert accuracies(die, spread=3) == [1, 1]
+
+
+def test_sms_of_a_tpc_with_one_distribution_are_not_told_apart():
+    assert all(0.25 < share < 0.75 for share in accuracies(partitioned_die(sms=64), spread=0))
+
+
+def test_latencies_beyond_the_bins_fall_into_the_outer_ones():
+    model = HistogramClassifier(np.arange(2), 10, np.ones((2, 1, 3)))
+    assert model.histograms(np.array([[[0, 11, 11, 60000]]])).tolist() == [[[1, 2, 1]]]
+
+
+def test_probes_of_the_wrong_shape_are_refused():
+    with pytest.raises(InputError, match="up to 1 lines"):
+        HistogramClassifier(np.arange(2), 10, np.ones((2, 1, 3))).predict(np.ones((1, 2, 3)))
+    with pytest.raises(InputError, match="quarters"):
+        AnyPagesClassifier(np.arange(2), np.ones((2, 1, 4))).predict(np.ones((1, 2, 32)))
+    with pytest.raises(InputError, match="multiple of 4"):
+        quarter_means(np.ones((1, 6)))
+
+
+def test_the_interval_of_a_perfect_score_follows_the_rule_of_three():
+    assert share_interval([True] * 1000) == pytest.approx((1, 1 - 3.69 / 1000, 1), abs=1e-4)
+    assert share_interval([False, True]) == pytest.approx((0.5, 0.0126, 0.9874), abs=1e-4)
+    assert np.isnan(share_interval([]).value)

@@ -1,0 +1,112 @@
+"""The probes of topology and sm_identity on the synthetic GPU, through to their saved models."""
+
+import json
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from l2atlas.arrays import select_rows
+from l2atlas.config import load_config, probe_settings
+from l2atlas.experiments import load_part
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import Result
+from l2atlas.experiments.plotting import FigureJob
+from l2atlas.observations import store
+from l2atlas.pipeline.analyse import analyse
+from tests.project import ROOT, Project
+
+CONFIG = load_config({"preset": "quick", "map": {"lines": 128}, "topology": {"lines": 32}})
+
+IN_A_NEW_PROCESS = """
+import pickle, sys
+pickle.load = pickle.loads = None
+from pathlib import Path
+from l2atlas.experiments.findings import Result
+from l2atlas.models.sm_classifiers import AnyPagesClassifier, HistogramClassifier
+saved = Result.load(Path(sys.argv[1])).findings.model
+known = HistogramClassifier.from_plain(saved["histograms"])
+anywhere = AnyPagesClassifier.from_plain(saved["any_pages"])
+print([known.predict(known.counts).tolist(), anywhere.predict(anywhere.quarters).tolist()])
+"""
+
+
+def measure(project, experiment, lacks="", **gpu):
+    request = {"experiment": experiment, "seed": 1, "settings": probe_settings(CONFIG, experiment)}
+    path = [str(ROOT / "tests" / "fake_identity"), project.environment(gpu)["PYTHONPATH"]]
+    project.python(
+        *("-m", "l2atlas.pipeline.probe", json.dumps(request), 0, "quick", 0, "receipt"),
+        gpu=gpu,
+        PYTHONPATH=os.pathsep.join(path),
+        SYNTHETIC_LACKS=lacks,
+    )
+    return analyse(experiment, CONFIG[experiment]["analysis"], 0, list(project.raw()))
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """With gaps in %smid, and turns that have to be repeated."""
+    project = Project(tmp_path_factory.mktemp("identity") / "project")
+    measure(project, "sm_identity", migrate=0.05).save(project.folder / "model.json")
+    return project
+
+
+def reanalysed(project, change):
+    (observation,) = map(store.read, project.raw())
+    observations = {"sm_identity": [replace(observation, columns=change(observation.columns))]}
+    job = AnalysisJob("sm_identity", observations, CONFIG["sm_identity"]["analysis"], 0)
+    return load_part("sm_identity", "analysis").analyse(job)
+
+
+def test_histograms_part_the_sms_that_means_cannot(trained):
+    result = Result.load(trained.folder / "model.json")
+    found = result.findings
+    assert found.value("sm_accuracy") == found.value("sm_accuracy_other_pages") == 1
+    forest = next(row for row in found.tables["accuracy"] if row["method"] == "forest")
+    assert forest["sm"] < 0.8
+    assert forest["tpc"] == forest["partition"] == 1
+    assert found.value("sm_accuracy_shuffled") < 0.4
+    assert found.value("sm_chance") == pytest.approx(1 / 12)
+    plots = load_part("sm_identity", "figures").draw(FigureJob([result], None))
+    assert [plot.name for plot in plots] == ["accuracy", "siblings"]
+
+
+def test_saved_models_load_in_a_new_process_without_pickle(trained):
+    answers = json.loads(trained.python("-c", IN_A_NEW_PROCESS, "model.json").stdout)
+    assert answers == [[0, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13]] * 2
+
+
+def test_smid_reaches_no_feature(trained):
+    def swap_labels_of_the_tests(rows):
+        return rows | {"sm": np.where(rows["part"] == "training", rows["sm"], rows["sm"] ^ 1)}
+
+    found = reanalysed(trained, swap_labels_of_the_tests)
+    assert found.value("sm_accuracy") == found.value("sm_accuracy_other_pages") == 0
+    assert found.value("sm_accuracy_tpc") == 1
+
+
+def test_an_sm_whose_training_turns_all_stayed_bad_counts_as_missed(trained):
+    def drop(rows):
+        return select_rows(rows, (rows["part"] != "training") | (rows["sm"] != 13))
+
+    assert reanalysed(trained, drop).value("sm_accuracy") == pytest.approx(11 / 12)
+
+
+def test_without_ipc_only_other_pages_are_scored(project):
+    found = measure(project, "sm_identity", lacks="ipc").findings
+    assert found.value("sm_accuracy") is None
+    assert found.value("sm_accuracy_other_pages") == 1
+    assert "no CUDA IPC" in found.statements[0]
+
+
+def test_an_exclusive_compute_mode_is_recorded_as_unsupported(project):
+    assert "compute mode" in measure(project, "sm_identity", lacks="sharing").unsupported
+
+
+@pytest.mark.parametrize(("lacks", "gpcs"), [("", 2), ("clusters", None)])
+def test_topology_reads_the_gpcs_where_there_are_clusters(project, lacks, gpcs):
+    measure(project, "map")
+    found = measure(project, "topology", lacks, migrate=0.1).findings
+    assert (found.value("gpcs"), found.value("counter_groups")) == (gpcs, 2)
+    assert found.value("tpc_accuracy") == 1

@@ -1,0 +1,1 @@
+"""Which SM did a probe run on?"""

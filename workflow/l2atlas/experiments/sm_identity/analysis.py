@@ -1,0 +1,146 @@
+"""How often each method names the right SM, TPC and partition."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Ints
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import Findings, Quantity
+from l2atlas.experiments.sm_identity import methods
+from l2atlas.experiments.sm_identity.methods import (
+    ANY_PAGES,
+    CENTROID,
+    FOREST,
+    HISTOGRAMS,
+    SHUFFLED,
+    Trial,
+)
+from l2atlas.experiments.sm_identity.probes_by_sm import by_loads, rows_of
+from l2atlas.experiments.sm_identity.schema import ATOMICS, OTHER_PAGES, SAME_PAGES, TRAINING
+from l2atlas.models.accuracy import share_interval
+from l2atlas.models.partitions import find_partitions
+from l2atlas.models.sm_groups import tpcs_by_numbering
+
+_LEVELS = ("sm", "tpc", "partition")
+# Each headline is its method's largest probe, never the one that happened to score best.
+_HEADLINES = {
+    "sm_accuracy": (HISTOGRAMS, SAME_PAGES),
+    "sm_accuracy_other_pages": (ANY_PAGES, OTHER_PAGES),
+    "sm_accuracy_means": (FOREST, SAME_PAGES),
+    "sm_accuracy_centroid": (CENTROID, SAME_PAGES),
+    "sm_accuracy_histograms_other_pages": (HISTOGRAMS, OTHER_PAGES),
+    "sm_accuracy_means_other_pages": (FOREST, OTHER_PAGES),
+    "sm_accuracy_shuffled": (SHUFFLED, SAME_PAGES),
+}
+_SAME_CLOCK = 0.002
+
+
+def analyse(job: AnalysisJob) -> Findings:
+    columns, facts = job.observations[0].columns, job.observations[0].provenance.facts
+    known_lines = methods.train_histograms(columns, shuffle=None)
+    any_pages = methods.train_any_pages(columns)
+    control = methods.train_histograms(columns, shuffle=job.rng("shuffle"))
+    trials = [
+        *methods.histogram_trials(known_lines, columns, facts),
+        *methods.any_pages_trials(any_pages, columns, facts),
+        *methods.mean_trials(columns, facts, job.settings["trees"], job.rng("forests")),
+        *(replace(t, method=SHUFFLED) for t in methods.histogram_trials(control, columns, facts)),
+    ]
+    sms = np.unique(columns["sm"])
+    groups = dict(
+        zip(_LEVELS, (sms, tpcs_by_numbering(sms), _partitions(columns, sms)), strict=True)
+    )
+    sweep = [_score(trial, sms, groups) for trial in trials]
+    largest = {
+        (row["method"], row["pages"]): row
+        for row in sorted(sweep, key=lambda row: (row["loads"], row["lines"]))
+    }
+    chance = {level: _chance(labels) for level, labels in groups.items()}
+
+    quantities = [
+        Quantity(name, "fraction", *_estimate(largest.get(key), "sm"))
+        for name, key in _HEADLINES.items()
+    ]
+    ours = largest.get((HISTOGRAMS, SAME_PAGES))
+    quantities += [
+        Quantity("sm_accuracy_tpc", "fraction", *_estimate(ours, "tpc")),
+        Quantity("sm_accuracy_partition", "fraction", *_estimate(ours, "partition")),
+        Quantity("sm_chance", "fraction", chance["sm"]),
+        Quantity("sm_probe_seconds", "s", ours["probe_seconds"] if ours else None),
+    ]
+    brief = ("method", "pages", "lines", "loads", *_LEVELS)
+    table = [{k: largest[key][k] for k in brief} for key in _HEADLINES.values() if key in largest]
+    return Findings(
+        quantities,
+        _statements(largest, facts, chance["sm"]),
+        tables={"accuracy": [*table, {"method": "chance"} | chance]},
+        exports={"sweep": sweep},
+        model={HISTOGRAMS: known_lines, ANY_PAGES: any_pages},
+    )
+
+
+def _partitions(columns: Columns, sms: Ints) -> Ints:
+    """The partition of each SM; one whose turn stayed bad is taken to be like its neighbour."""
+    (atomics,) = by_loads(rows_of(columns, TRAINING, ATOMICS))
+    timed = np.minimum(np.searchsorted(atomics.sms, sms - sms % 2), len(atomics.sms) - 1)
+    return find_partitions(atomics.values[..., 0]).of_sm[timed]
+
+
+def _chance(labels: Ints) -> float:
+    """The accuracy of naming an SM at random."""
+    return float(np.mean(labels[:, None] == labels))
+
+
+def _score(trial: Trial, sms: Ints, groups: dict[str, Ints]) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "method": trial.method,
+        "pages": trial.pages,
+        "lines": trial.lines,
+        "loads": trial.loads,
+        "probe_seconds": trial.seconds,
+        "probes": len(trial.truth),
+    }
+    truth, answers = np.searchsorted(sms, [trial.truth, trial.answers])
+    for level, labels in groups.items():
+        estimate = share_interval(labels[truth] == labels[answers])
+        row |= dict(zip((level, f"{level}_low", f"{level}_high"), estimate, strict=True))
+    return row
+
+
+def _estimate(row: dict[str, Any] | None, level: str) -> list[float | None]:
+    return [row[level + end] if row else None for end in ("", "_low", "_high")]
+
+
+def _statements(
+    largest: dict[tuple[str, str], dict[str, Any]], facts: dict[str, Any], chance: float
+) -> list[str]:
+    if SAME_PAGES in facts:
+        ours, paper = largest[HISTOGRAMS, SAME_PAGES], largest[FOREST, SAME_PAGES]
+        statements = [
+            f"In a second process on the same physical pages, histograms name the SM of "
+            f"{ours['sm']:.1%} of {ours['probes']} probes of {1e6 * ours['probe_seconds']:.0f} µs "
+            f"each. Chance is {chance:.1%}, and shuffled labels give "
+            f"{largest[SHUFFLED, SAME_PAGES]['sm']:.1%}.",
+            f"The paper's forest on means names the SM of {paper['sm']:.1%}, and the TPC of "
+            f"{paper['tpc']:.1%}.",
+        ]
+    else:
+        statements = [f"The same physical pages were not tested: {facts['no_shared_pages']}."]
+    anywhere = largest[ANY_PAGES, OTHER_PAGES]
+    statements.append(
+        f"On other pages, the model that knows slices rather than lines gets {anywhere['sm']:.1%} "
+        f"from {1e6 * anywhere['probe_seconds']:.0f} µs. Histograms of fixed offsets fall to "
+        f"{largest[HISTOGRAMS, OTHER_PAGES]['sm']:.1%} there, and the forest to "
+        f"{largest[FOREST, OTHER_PAGES]['sm']:.1%}."
+    )
+    clocks = [
+        facts[part]["sm_mhz"] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts
+    ]
+    if np.ptp(clocks) > _SAME_CLOCK * max(clocks):
+        statements.append(
+            f"The SM clock ranged from {min(clocks):.0f} to {max(clocks):.0f} MHz between training "
+            "and the tests, which shifts every latency."
+        )
+    return statements

@@ -1,0 +1,76 @@
+"""Accuracy against probe time, and the histograms that part the two SMs of a TPC."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from l2atlas.experiments.findings import Result
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels
+from l2atlas.experiments.sm_identity.schema import OTHER_PAGES, SAME_PAGES
+
+_CURVES = {
+    ("histograms", SAME_PAGES): ("C0o", "Histograms, same pages"),
+    ("any_pages", OTHER_PAGES): ("C2D", "Any-pages model, other pages"),
+    ("forest", SAME_PAGES): ("C1^", "Forest on means, same pages"),
+    ("centroid", SAME_PAGES): ("C4v", "Centroid of means, same pages"),
+    ("histograms", OTHER_PAGES): ("C5s", "Histograms, other pages"),
+    ("shuffled_labels", SAME_PAGES): ("C7x", "Shuffled labels"),
+}
+
+
+def draw(job: FigureJob) -> Iterator[Plot]:
+    yield _accuracy(job.dies())
+    yield _siblings(job.dies())
+
+
+def _accuracy(dies: list[Result]) -> Plot:
+    figure, axes = die_panels(dies, height=2.4 if len(dies) > 2 else 3.0)
+    keys: dict[str, Any] = {}
+    for die, panel in axes:
+        sweep = die.findings.exports["sweep"]
+        for curve, (style, label) in _CURVES.items():
+            if rows := [row for row in sweep if (row["method"], row["pages"]) == curve]:
+                seconds, share, low, high = (
+                    np.array([row[key] for row in rows])
+                    for key in ("probe_seconds", "sm", "sm_low", "sm_high")
+                )
+                margins = np.maximum([share - low, high - share], 0)
+                keys[label] = panel.errorbar(
+                    1e6 * seconds, share, margins, fmt=style, markersize=3, elinewidth=0.6
+                )
+        panel.set(
+            xscale="log",
+            xlabel="Probe time (µs)",
+            ylabel="Exact-SM accuracy (fraction)",
+            ylim=(-0.04, 1.04),
+        )
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=3)
+    return Plot(
+        "accuracy",
+        "Accuracy in a second process, with 95% intervals. Each point is one number of lines and "
+        "of loads.",
+        figure,
+    )
+
+
+def _siblings(dies: list[Result]) -> Plot:
+    figure, axes = die_panels(dies, height=2.0)
+    for die, panel in axes:
+        model = die.findings.model["histograms"]
+        counts = np.array(model["counts"][:2])[:, 0]
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        seen = np.flatnonzero(shares.max(axis=0) > 0.005)
+        for sm, own, shift in zip(model["sms"], shares, (-0.2, 0.2), strict=False):
+            panel.bar(model["first_cycle"] + seen + shift, own[seen], 0.4, label=f"SM {sm}")
+        panel.set(xlabel="One load and the timer (cycles)", ylabel="Loads (fraction)")
+        panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+        panel.margins(y=0.25)
+        panel.legend(ncols=2, loc="upper center")
+    return Plot(
+        "siblings",
+        "Single loads of the first line from the first two SMs. Where they share a TPC their "
+        "means agree, and only the distributions can part them.",
+        figure,
+    )

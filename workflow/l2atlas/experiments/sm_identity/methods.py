@@ -1,0 +1,119 @@
+"""Each method, trained on the first process and put to the second."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Ints
+from l2atlas.experiments.sm_identity.probes_by_sm import Probes, bin_range, by_loads, rows_of
+from l2atlas.experiments.sm_identity.schema import (
+    CHAIN,
+    HISTOGRAM,
+    OTHER_PAGES,
+    QUARTERS,
+    SAME_PAGES,
+    TRAINING,
+)
+from l2atlas.models.sm_classifiers import AnyPagesClassifier, HistogramClassifier
+from l2atlas.models.statistics import rms_distances
+
+HISTOGRAMS, ANY_PAGES, FOREST, CENTROID = "histograms", "any_pages", "forest", "centroid"
+SHUFFLED = "shuffled_labels"
+_TESTS = (SAME_PAGES, OTHER_PAGES)
+_QUARTER_BINS = (0, 3)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One method's answers at one size of probe."""
+
+    method: str
+    pages: str
+    lines: int
+    loads: int
+    seconds: float  # Of one probe.
+    truth: Ints
+    answers: Ints
+
+
+def train_histograms(columns: Columns, shuffle: np.random.Generator | None) -> HistogramClassifier:
+    """With `shuffle`, the training probes get each other's labels."""
+    rows = rows_of(columns, TRAINING, HISTOGRAM)
+    bins = bin_range(rows)
+    probes = by_loads(rows, bins)[-1]
+    if shuffle is not None:
+        probes = replace(probes, sms=shuffle.permutation(probes.sms))
+    sms, counts = probes.mean_by_sm()
+    return HistogramClassifier(sms, bins[0], counts.round(2))
+
+
+def histogram_trials(
+    model: HistogramClassifier, columns: Columns, facts: dict[str, Any]
+) -> Iterator[Trial]:
+    bins = (model.first_cycle, model.first_cycle + model.counts.shape[-1] - 1)
+    for pages in _TESTS:
+        for probes in by_loads(rows_of(columns, pages, HISTOGRAM), bins):
+            for lines in _doublings(probes.values.shape[1]):
+                answers = model.predict(probes.values[:, :lines])
+                seconds = _single_load_seconds(facts[pages], lines, probes.loads)
+                yield Trial(HISTOGRAMS, pages, lines, probes.loads, seconds, probes.sms, answers)
+
+
+def train_any_pages(columns: Columns) -> AnyPagesClassifier:
+    probes = _quarter_means(columns, TRAINING)
+    return AnyPagesClassifier.train(probes.sms, probes.values)
+
+
+def any_pages_trials(
+    model: AnyPagesClassifier, columns: Columns, facts: dict[str, Any]
+) -> Iterator[Trial]:
+    probes = _quarter_means(columns, OTHER_PAGES)
+    answers = model.predictions_by_lines(probes.values)
+    for lines in _doublings(answers.shape[1]):
+        seconds = _single_load_seconds(facts[OTHER_PAGES], lines, probes.loads)
+        yield Trial(
+            ANY_PAGES, OTHER_PAGES, lines, probes.loads, seconds, probes.sms, answers[:, lines - 1]
+        )
+
+
+def mean_trials(
+    columns: Columns, facts: dict[str, Any], trees: int, rng: np.random.Generator
+) -> Iterator[Trial]:
+    """The paper's classifiers. Forests are slow to fit, so they skip some numbers of lines."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    tests = [(pages, p) for pages in _TESTS for p in by_loads(rows_of(columns, pages, CHAIN))]
+    for training in by_loads(rows_of(columns, TRAINING, CHAIN)):
+        sms, centroids = training.mean_by_sm()
+        counts = _doublings(training.values.shape[1])
+        for lines in counts:
+            forest = None
+            if lines in (counts[0], counts[len(counts) // 2], counts[-1]):
+                forest = RandomForestClassifier(trees, random_state=int(rng.integers(2**31)))
+                forest.fit(training.values[:, :lines, 0], training.sms)
+            for pages, probes in tests:
+                if probes.loads != training.loads:
+                    continue
+                means = probes.values[:, :lines, 0]
+                seconds = float(means.sum(axis=1).mean()) / facts[pages]["sm_mhz"] / 1e6
+                size = (pages, lines, probes.loads, seconds, probes.sms)
+                nearest = rms_distances(means, centroids[:, :lines, 0]).argmin(axis=1)
+                yield Trial(CENTROID, *size, sms[nearest])
+                if forest is not None:
+                    yield Trial(FOREST, *size, forest.predict(means))
+
+
+def _quarter_means(columns: Columns, part: str) -> Probes:
+    (probes,) = by_loads(rows_of(columns, part, QUARTERS), _QUARTER_BINS)
+    return replace(probes, values=probes.values * probes.values.shape[-1] / probes.loads)
+
+
+def _single_load_seconds(facts: dict[str, Any], lines: int, loads: int) -> float:
+    return float(lines * (loads + facts["warm_up_loads"]) * facts["ns_per_single_load"] / 1e9)
+
+
+def _doublings(most: int) -> list[int]:
+    """1, 2, 4, ... and `most` itself."""
+    return sorted({most, *(2**power for power in range(most.bit_length()))})
