@@ -23,7 +23,6 @@ rule all:
     default_target: True
     input:
         TOP_LEVEL_OUTPUTS,
-        rules.survey.output,
         rules.inventory.output,
         [PLAN.presented(experiment) for experiment in PLAN.included],
         PLAN.indexes(*PLAN.included),

@@ -21,7 +21,7 @@ timing:
   short_loads: 8 # and in the short one, which cancels the timer's overhead
   line_spacing_bytes: 128 # probed addresses are multiples of this; sectors of a line differ a little
   launch_ms: 100 # aim for the length of a launch, far below a display's watchdog
-  attempts: 5 # tries of a turn that was preempted, or whose clock moved
+  attempts: 20 # tries of a turn that was preempted, or whose clock moved
   clock_tolerance: 0.002 # fraction by which a turn's SM clock may differ from the others'
   stall_cycles: 20 # disagreement per operation between a line's two windows that means preemption
   max_bad_share: 0.05 # fraction of turns that may stay bad before the probe fails

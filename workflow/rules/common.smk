@@ -15,6 +15,7 @@ from l2atlas.errors import exit_on_failure
 from l2atlas.pipeline import attempts, campaign, inventory, layout, survey
 from l2atlas.pipeline.code import code_of
 from l2atlas.pipeline.folder_lock import hold_working_folder
+from l2atlas.pipeline.index import trigger_of
 from l2atlas.pipeline.plan import Plan
 from l2atlas.pipeline.salvage import salvage
 

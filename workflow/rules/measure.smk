@@ -35,6 +35,7 @@ for experiment in PLAN.probed:
             f"index_{experiment}"
         input:
             receipts=receipts(experiment),
+            trigger=trigger_of(layout.index(experiment)),
             code=code_of("index"),
         output:
             layout.index(experiment),

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import time
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -39,7 +40,16 @@ def discard_if_stale(path: Path, request: Mapping[str, Any]) -> list[str]:
     except (OSError, ValueError, KeyError):
         pass
     path.unlink(missing_ok=True)
+    files.replace(trigger_of(path), f"{time.time_ns()}\n")
     return []
+
+
+def trigger_of(path: Path | str) -> Path:
+    """An input of the index, renewed when that is discarded.
+
+    Snakemake does not make a missing file again for a target that is otherwise up to date.
+    """
+    return Path(path).with_suffix(".discarded")
 
 
 def joined(indexes: Sequence[Path]) -> dict[tuple[str, str], list[str]]:

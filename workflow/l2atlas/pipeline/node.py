@@ -46,6 +46,8 @@ def measure_node(node: str, order: Order, flags: Sequence[str]) -> list[Path]:
     devices = visible_devices()
     roster = inventory.record_node(node, devices, slurm.configured_gpus(node))
     keys = [key for device in devices for key in order.keys(device.name)]
+    for device in devices:
+        order.remove_leftovers(device.name)
 
     stock = Stock()
     missing: dict[str, list[Key]] = {}

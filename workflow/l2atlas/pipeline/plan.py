@@ -67,6 +67,8 @@ class Plan:
         nvrtc_version()  # Fails now, with advice, rather than in each probe.
         inventory.record_some(socket.gethostname(), self.devices)
         stock, order = Stock(), self._order(self.probed)
+        for device in self.devices:
+            order.remove_leftovers(device.name)
         for key, receipt in self._measurements(self.probed).items():
             observation = stock.find(key, order)
             reconcile(Path(receipt), observation)

@@ -4,7 +4,6 @@ import argparse
 import json
 from pathlib import Path
 
-from l2atlas import files
 from l2atlas.errors import exit_on_failure
 from l2atlas.experiments import describe
 from l2atlas.experiments.probing import ProbeJob, observe
@@ -28,8 +27,6 @@ def main() -> None:
     device = find_device(visible_devices(), args.device)
     key = catalog.Key(device.name, args.run, args.request["experiment"], args.repeat)
     with attempts.attempting(key), exclusive_gpu(device, allow_busy=args.allow_busy) as gpu:
-        # Whoever writes to this folder holds the GPU's lock.
-        files.remove_leftovers(catalog.RAW / device.name / args.run)
         job = ProbeJob(gpu, run=args.run, repeat=args.repeat, **args.request)
         for provenance, columns in observe(job):
             path = store.save(catalog.RAW, provenance, columns, describe(job.experiment).columns)

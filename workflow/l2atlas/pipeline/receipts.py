@@ -29,6 +29,10 @@ class Order:
             for repeat in range(self.repeats[experiment])
         ]
 
+    def remove_leftovers(self, device: str) -> None:
+        """Of probes that were killed. Call it before any starts."""
+        files.remove_leftovers(catalog.RAW / device / self.run)
+
 
 class Stock:
     """The observations measured here, by what they say they are rather than where they lie."""

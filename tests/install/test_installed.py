@@ -1,0 +1,123 @@
+"""l2atlas outside its checkout. Nothing is downloaded: dependencies come from this environment."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+from tests.project import FAKE_GPU, ROOT, device_name
+
+pytestmark = pytest.mark.xdist_group("install")
+
+PIP = (sys.executable, "-m", "pip")
+OFFLINE = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")
+SMALL = ("--config", "experiments=map", "map={lines: 128, launches: 2, repeats: 1}")
+PRIVATE = (
+    "results/raw/mine/map.0.parquet",
+    "results/inventory/inventory.csv",
+    "results/report.html",
+)
+
+
+def run(*command, folder, **variables):
+    env = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "CUDA_VISIBLE_DEVICES")}
+    done = subprocess.run(
+        list(map(str, command)), cwd=folder, env=env | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def contents(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A checkout in use, with one shipped die and results of its own."""
+    folder = tmp_path_factory.mktemp("source") / "l2atlas"
+    clutter = shutil.ignore_patterns(".git", ".venv", ".snakemake", ".*_cache", "results", "dist")
+    shutil.copytree(ROOT, folder, ignore=clutter)
+    die = min((ROOT / "results/raw/shipped").iterdir())
+    shutil.copytree(die, folder / die.relative_to(ROOT))
+    for name in PRIVATE:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(source):
+    """By way of the sdist, as `python -m build` makes it."""
+    run(sys.executable, "-m", "build", "--no-isolation", "-o", source.parent, folder=source)
+    return next(source.parent.glob("*.whl"))
+
+
+def test_the_wheel_has_the_project_and_only_the_shipped_results(source, wheel):
+    carried = {name.removeprefix("l2atlas/_project/") for name in zipfile.ZipFile(wheel).namelist()}
+    needed = ("Snakefile", "*.cff", "kernels/*", "seeds/*", "config/**/*.*", "profiles/*/*")
+    needed += ("examples/*.*",)
+    for path in (path for pattern in needed for path in source.glob(pattern)):
+        assert str(path.relative_to(source)) in carried or path.is_dir()
+    shipped = {str(p.relative_to(source)) for p in source.glob("results/raw/shipped/**/*.*")}
+    assert {name for name in carried if name.startswith("results/")} == shipped != set()
+
+
+def test_the_wheel_measures_reports_and_packs(wheel, tmp_path):
+    site, work = tmp_path / "my site", tmp_path / "my work"
+    work.mkdir()
+    run(*PIP, "install", *OFFLINE, "--target", site, wheel, folder=work)
+    installed = contents(site)
+    variables = {
+        "PYTHONPATH": os.pathsep.join(map(str, (FAKE_GPU, site, ROOT))),
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+    }
+    run(site / "bin/l2atlas", "run", "all", "artifact", *SMALL, folder=work, **variables)
+    summary = (work / "results/tables/summary.csv").read_text()
+    assert device_name("a") in summary
+    assert ",shipped" in summary
+    assert contents(site) == installed
+
+    with tarfile.open(work / "results/l2atlas-artifact.tar.gz") as tar:
+        assert not [name for name in tar.getnames() if "inventory/" in name or "_project" in name]
+        tar.extractall(tmp_path, filter="data")
+    unpacked = tmp_path / "l2atlas-artifact"
+    (unpacked / "results/tables/summary.csv").unlink()
+    again = ("-m", "snakemake", "-c1", "summarise", "--configfile", "artifact-config.yaml")
+    run(sys.executable, *again, folder=unpacked)
+    assert (unpacked / "results/tables/summary.csv").read_text() == summary
+
+
+def test_an_install_from_git_reports_the_shipped_dies(source, tmp_path):
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    for arguments in (("init",), ("add", "."), (*author, "commit", "-m", "Test")):
+        run("git", *arguments, folder=source)
+    site, work = tmp_path / "my site", tmp_path / "my work"
+    work.mkdir()
+    run(*PIP, "install", *OFFLINE, "--target", site, f"git+{source.as_uri()}", folder=work)
+    variables = {"PYTHONPATH": str(site), "CUDA_VISIBLE_DEVICES": ""}
+    run(site / "bin/l2atlas", "run", *SMALL, "--", "all", folder=work, **variables)
+    assert str(site) in (work / "results/index/map.json").read_text()
+    (die,) = (source / "results/raw/shipped").iterdir()
+    assert die.name in (work / "results/report.html").read_text()
+
+
+def test_the_workflow_is_a_module(project, tmp_path):
+    (tmp_path / "Snakefile").write_text(
+        "from l2atlas.paths import SNAKEFILE\n"
+        "module atlas:\n"
+        "    snakefile: str(SNAKEFILE)\n"
+        "    config: {'experiments': 'map', 'map': {'lines': 128, 'repeats': 1}}\n"
+        "use rule * from atlas as atlas_*\n"
+        "rule mine:\n"
+        "    input: 'results/tables/summary.csv'\n"
+        "    output: 'slices.txt'\n"
+        "    shell: 'grep ,slices, {input} > {output}'\n"
+    )
+    command = (sys.executable, "-m", "snakemake", "-c1", "mine", "--config", "not_ours=1")
+    run(*command, folder=tmp_path, **project.environment(gpu={}))
+    assert f"{device_name('a')},default,slices,8" in (tmp_path / "slices.txt").read_text()

@@ -1,0 +1,141 @@
+"""Interrupt the probe job at many points, and print what each left: `kill|full COUNT`.
+
+Each trial is a fork, which saves importing everything again.
+"""
+
+import errno
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+from l2atlas import paths
+from l2atlas.errors import exit_on_failure
+from l2atlas.experiments import load_part
+from l2atlas.pipeline import attempts, probe
+from l2atlas.pipeline.index import sound_header
+from l2atlas.pipeline.plan import Plan
+
+RAW = Path("results/raw")
+WRITING = ("files.py", "pipeline/probe.py", "pipeline/attempts.py", "pipeline/receipts.py")
+DISK_CALLS = ("open", "os.mkdir", "os.link", "os.rename")
+CONFIG = {"experiments": "map", "map": {"lines": 32, "launches": 2, "repeats": 1}}
+
+
+def plan_and_receipt():
+    plan = Plan(CONFIG)
+    plan.prepare()
+    return plan, Path(*plan.receipts("map", []))
+
+
+def in_fork(plan, receipt, arm=lambda: None):
+    """Run the job after `arm()`, and return its exit status."""
+    if pid := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    request = plan.probe_request("map")(None)
+    sys.argv[1:] = [request, plan.devices[0].name, "default", "0", str(receipt)]
+    status = 99  # Anything that would have been a traceback.
+    try:
+        arm()
+        with exit_on_failure():
+            probe.main()
+        status = 0
+    except SystemExit as stop:
+        status = stop.code
+    finally:
+        os._exit(status)
+
+
+def on_each_line(act):
+    def trace(frame, event, argument):
+        if not frame.f_code.co_filename.startswith(str(paths.PACKAGE)):
+            return None
+        if event == "line":
+            act(f"{frame.f_code.co_filename}:{frame.f_lineno}")
+        return trace
+
+    sys.settrace(trace)
+
+
+def on_each_disk_call(act):
+    def audit(event, arguments):
+        if event in DISK_CALLS and str(arguments[0]).startswith("results"):
+            act(event)
+
+    sys.addaudithook(audit)
+
+
+def points_passed(watch, plan, receipt):
+    log = os.open("points.txt", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    assert not in_fork(plan, receipt, lambda: watch(lambda at: os.write(log, f"{at}\n".encode())))
+    return Path("points.txt").read_text().splitlines()
+
+
+def from_point(watch, point, act):
+    passed = iter(range(sys.maxsize))
+    return lambda: watch(lambda _: next(passed) >= point and act())
+
+
+def kills(count, plan, receipt):
+    """Half anywhere, and half among the few lines that write."""
+    lines = points_passed(on_each_line, plan, receipt)
+    writing = [i for i, line in enumerate(lines) if line.rpartition(":")[0].endswith(WRITING)]
+    rng = random.Random(0)
+    points = rng.sample(range(len(lines)), count // 2) + rng.sample(writing, count // 2)
+    return [
+        from_point(on_each_line, p, lambda: signal.raise_signal(signal.SIGKILL)) for p in points
+    ]
+
+
+def full_disks(count, plan, receipt):
+    """No room from each call on, and then writes that the kernel cuts short."""
+
+    def no_room():
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    calls = points_passed(on_each_disk_call, plan, receipt)
+    size = next(RAW.rglob("*.parquet")).stat().st_size
+    return [from_point(on_each_disk_call, point, no_room) for point in range(len(calls))] + [
+        lambda limit=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+        for limit in random.Random(0).sample(range(size - 100), count)
+    ]
+
+
+def trial(arm):
+    shutil.rmtree("results")
+    shutil.copytree("earlier", "results")
+    earlier = {path: path.read_bytes() for path in RAW.rglob("*.parquet")}
+    status = in_fork(*plan_and_receipt(), arm)
+    stored = [sound_header(path) for path in RAW.rglob("*.parquet") if path not in earlier]
+
+    plan, receipt = plan_and_receipt()
+    measures_again = not receipt.exists()
+    if measures_again:
+        assert not in_fork(plan, receipt)
+    return {
+        "status": status,
+        "stored": len(stored),
+        "measures_again": measures_again,
+        "earlier_intact": all(path.read_bytes() == content for path, content in earlier.items()),
+        "new_files": [p.suffix for p in RAW.rglob("*") if p.is_file() and p not in earlier],
+        "open_attempts": len(attempts.read_all()),
+    }
+
+
+def main():
+    load_part("map", "probe")  # Once, rather than in each fork.
+    CONFIG["map"]["lines"] += 1
+    assert not in_fork(*plan_and_receipt())  # An observation with other settings, to be kept.
+    CONFIG["map"]["lines"] -= 1
+    plan, receipt = plan_and_receipt()
+    shutil.copytree("results", "earlier")
+    faults = {"kill": kills, "full": full_disks}[sys.argv[1]](int(sys.argv[2]), plan, receipt)
+    Path("trials.json").write_text(json.dumps([trial(arm) for arm in faults]))
+
+
+if __name__ == "__main__":
+    main()

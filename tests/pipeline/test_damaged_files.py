@@ -1,0 +1,59 @@
+"""Unsound files are named by `verify`, and named and skipped by the workflow."""
+
+import json
+
+import numpy as np
+import pytest
+
+from l2atlas.errors import InputError
+from l2atlas.observations import store
+from l2atlas.pipeline.index import sound_header
+from tests.planted import partitioned_die
+from tests.project import rules_run
+from tests.stored_maps import save_map
+
+DIE = partitioned_die(sms=8, slices=4)
+
+
+def test_each_kind_is_named_and_the_rest_is_analysed(project):
+    raw = project.folder / "results/raw"
+    sound, truncated, altered = (save_map(raw, DIE, number, lines=64) for number in range(3))
+    truncated.write_bytes(truncated.read_bytes()[:-500])
+    content = bytearray(altered.read_bytes())
+    content[100] ^= 1
+    altered.write_bytes(content)
+    newer = save_map(raw, DIE, 3, format_version=2)
+    provenance = store.read_header(sound).provenance
+    other_columns = store.save(raw, provenance, {"x": np.arange(3)}, {"x": "int8"})
+    causes = {
+        truncated.name: "truncated",
+        altered.name: "checksum",
+        newer.name: "upgrade l2atlas",
+        other_columns.name: "columns",
+    }
+
+    verified = json.loads(project.l2atlas("verify", "--json", fails=True).stdout)
+    problems = {row["file"].rpartition("/")[2]: row["problem"] for row in verified["problems"]}
+    assert (verified["sound"], problems.keys()) == (1, causes.keys())
+    assert all(cause in problems[name] for name, cause in causes.items())
+    assert "1 of 1" in project.l2atlas("verify", sound).stdout
+    assert "does not exist" in project.l2atlas("verify", "nowhere", fails=True).stdout
+
+    first, unchanged = project.snakemake("survey"), project.snakemake("survey")
+    assert rules_run(unchanged) == []
+    assert all(name in done.stdout for name in causes for done in (first, unchanged))
+    assert [row["device"] for row in project.table("coverage.csv")] == ["synthetic-00000000"]
+
+
+def test_any_flipped_bit_or_cut_is_caught(tmp_path):
+    path = save_map(tmp_path, DIE, 0, lines=16)
+    sound = path.read_bytes()
+    rng = np.random.default_rng(0)
+    for position in rng.integers(len(sound), size=300):
+        flipped = bytearray(sound)
+        flipped[position] ^= 1 << rng.integers(8)
+        for content in (flipped, sound[:position]):
+            path.write_bytes(content)
+            store.peek(path)
+            with pytest.raises(InputError, match=path.name):
+                sound_header(path)

@@ -1,0 +1,144 @@
+"""Kills, full disks, busy GPUs and invocations that meet."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from l2atlas import files
+from tests.project import device_name, rules_run, uuid_of, wait_until
+
+SMALL = ("--config", "experiments=map", "map={lines: 128, launches: 2, repeats: 1}")
+
+
+def trials(project, *arguments):
+    project.python("-m", "tests.pipeline.interrupted_probe", *arguments, gpu={"dies": ["faulty"]})
+    found = json.loads((project.folder / "trials.json").read_text())
+    for trial in found:
+        assert trial["earlier_intact"]
+        assert trial["measures_again"] == (not trial["stored"])
+        assert trial["new_files"] == [".parquet"]
+        assert not trial["open_attempts"]
+    assert {trial["stored"] for trial in found} == {0, 1}
+    return found
+
+
+def test_a_kill_at_any_point_loses_nothing(project):
+    assert [trial["status"] for trial in trials(project, "kill", 60)] == [-signal.SIGKILL] * 60
+
+
+def test_a_full_disk_at_any_point_is_an_error_and_loses_nothing(project):
+    assert {trial["status"] for trial in trials(project, "full", 8)} == {1}
+
+
+@pytest.fixture
+def hold(tmp_path):
+    path = tmp_path / "hold"
+    path.touch()
+    yield path
+    path.unlink(missing_ok=True)
+
+
+def measuring(hold):
+    return sorted(path.name.split(".")[1] for path in hold.parent.glob("hold.*"))
+
+
+class Invocation:
+    def __init__(self, project, gpu, *arguments, folder=None, **variables):
+        folder = folder or project.folder
+        folder.mkdir(exist_ok=True)
+        self.log = folder / f"{id(self)}.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "l2atlas", "run", *arguments, *SMALL],
+                cwd=folder,
+                env=project.environment(gpu, **variables),
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def wait_until(self, condition):
+        wait_until(lambda: condition() or self.process.poll() is not None)
+        assert condition(), self.stdout
+
+    @property
+    def stdout(self):
+        return self.log.read_text()
+
+    def finish(self):
+        assert self.process.wait(timeout=600) == 0, self.stdout
+        return rules_run(self)
+
+
+def test_visible_gpus_are_measured_at_once(project, hold):
+    gpu = {"dies": ["p", "q", "r"], "hold": str(hold)}
+    visible = f"GPU-{uuid_of('r')},0"
+    run = Invocation(project, gpu, "-c2", "inventory", CUDA_VISIBLE_DEVICES=visible)
+    run.wait_until(lambda: measuring(hold) == ["p", "r"])
+    hold.unlink()
+    assert run.finish().count("probe_map") == 2
+    inventory = (project.folder / "results/inventory/inventory.csv").read_text()
+    assert f"0000:17:00.0,GPU-{uuid_of('r')}" in inventory
+
+
+def test_two_invocations_share_neither_a_gpu_nor_a_folder(project, hold, tmp_path):
+    gpu = {"dies": ["shared"], "hold": str(hold)}
+    first = Invocation(project, gpu, "index_map")
+    first.wait_until(lambda: measuring(hold))
+    same_folder = Invocation(project, gpu, "index_map")
+    elsewhere = Invocation(project, gpu, "index_map", folder=tmp_path / "elsewhere")
+    same_folder.wait_until(lambda: "waiting for another invocation" in same_folder.stdout)
+    elsewhere.wait_until(lambda: "waiting for another l2atlas process" in elsewhere.stdout)
+    assert measuring(hold) == ["shared"]
+    hold.unlink()
+    assert [run.finish().count("probe_map") for run in (first, same_folder, elsewhere)] == [1, 0, 1]
+    assert "1 of 1" in project.l2atlas("verify").stdout
+
+
+def test_the_run_after_a_killed_one_needs_no_unlocking(project, hold):
+    run = Invocation(project, {"dies": ["killed"], "hold": str(hold)}, "index_map")
+    run.wait_until(lambda: measuring(hold))
+    os.killpg(run.process.pid, signal.SIGKILL)
+    run.process.wait()
+    assert not project.raw()
+    assert "probe_map" in rules_run(project.snakemake("index_map", gpu={"dies": ["killed"]}))
+    assert len(project.raw()) == 1
+
+
+def test_a_busy_gpu_costs_only_itself(project):
+    gpu = {"dies": ["idle", "taken"]}
+    failed = project.snakemake("all", gpu=gpu | {"busy_dies": ["taken"]}, fails=True)
+    assert f"not everything was measured on {device_name('taken')}." in failed.stdout
+    assert [(row["device"], row["status"]) for row in project.table("coverage.csv")] == [
+        (device_name("taken"), "busy"),
+        (device_name("idle"), "measured"),
+    ]
+    assert device_name("idle") in (project.folder / "results/report.html").read_text()
+
+    rerun = rules_run(project.snakemake("survey", gpu=gpu))
+    assert (rerun.count("probe_map"), rerun.count("analyse_map")) == (1, 1)
+    assert {row["status"] for row in project.table("coverage.csv")} == {"measured"}
+
+
+def test_users_text_is_never_run(project):
+    text = "$(touch pwned)`touch pwned`'; touch pwned; \"{x}"
+    project.snakemake("index_map", config=[f"exclude={json.dumps([text])}"])
+    index = json.loads((project.folder / "results/index/map.json").read_text())
+    assert index["request"]["exclude"] == [text]
+    assert not (project.folder / "pwned").exists()
+
+
+def test_writing_once_needs_no_hard_links(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "no links on this file system")
+
+    monkeypatch.setattr(os, "link", refuse)
+    files.write_once(tmp_path / "a", b"first")
+    with pytest.raises(FileExistsError):
+        files.write_once(tmp_path / "a", b"second")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"first"]
