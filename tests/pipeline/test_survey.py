@@ -65,7 +65,7 @@ def test_copied_files_are_known_by_their_content(project, tmp_path):
     assert "probe_map" not in rules_run(project.snakemake("survey", gpu={}))
 
     foreign = save_map(tmp_path, DIE, 1)
-    for name in ("from a friend.parquet", "synthetic-00000007/it's {again}.parquet"):
+    for name in ("from a friend.parquet", "synthetic-00000007/it's here.parquet", "{x}.parquet"):
         shutil.copy(foreign, raw / name)
     assert rules_run(project.snakemake("survey", gpu={})).count("analyse_map") == 1
     devices = [row["device"] for row in project.table("fleet.csv")]

@@ -84,6 +84,8 @@ def build(request: Mapping[str, Any]) -> dict[str, Any]:
     listed, headers, skipped = listing(request), [], []
     for path in map(Path, listed):
         try:
+            if "{" in str(path):
+                raise InputError(f"{path}: Snakemake takes braces for a wildcard; rename it")
             header = sound_header(path)
             if header.provenance.experiment == request["experiment"]:
                 headers.append(header)
