@@ -2,7 +2,9 @@
 
     python -m benchmarks.scaling dies 100 1000 --folder /tmp/scaling
     python -m benchmarks.scaling map 1024 10240
+    python -m benchmarks.scaling pairs 100 1000
 
+Set OMP_NUM_THREADS=1 first, so that CPU time is not spent spinning.
 Each line of output is one JSON object. The dies are synthetic, and never enter results/.
 """
 
@@ -10,6 +12,7 @@ import argparse
 import json
 import os
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -17,6 +20,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from l2atlas.config import load_config
+from l2atlas.experiments.die_identity.grouping import Fleet
+from l2atlas.models.comparison import Thresholds
+from l2atlas.models.fingerprint import Fingerprint
+from l2atlas.models.slice_map import reduce_to_slices
 from tests.planted import partitioned_die
 from tests.project import Project
 from tests.stored_maps import save_map
@@ -74,22 +82,49 @@ def large_map(lines, folder):
         report({"lines": lines, "slices": json.loads(text)["slices"]} | size | cost)
 
 
+def pairs(count, folder):
+    """Sorting dies of an H100's shape by floor plan, and what comparing every pair would cost."""
+    settings = load_config()["die_identity"]["analysis"]
+    fingerprints = [
+        Fingerprint.of(reduce_to_slices(partitioned_die(132, 80, seed).measure(512, reps=2)[0]))
+        for seed in range(count)
+    ]
+    dies = Fleet(fingerprints, Thresholds(**settings["thresholds"]))
+    started = time.process_time()
+    plans = dies.floor_plans(settings["candidates"])
+    seconds = time.process_time() - started
+    all_pairs = count * (count - 1) // 2
+    report(
+        {
+            "dies": count,
+            "floor_plans": len(set(plans)),
+            "comparisons": len(dies.compared),
+            "cpu_s": round(seconds, 1),
+            "peak_mib": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024),
+            "all_pairs": all_pairs,
+            "all_pairs_cpu_s_extrapolated": round(seconds / len(dies.compared) * all_pairs),
+        }
+    )
+
+
 def report(row):
     print(json.dumps(row), flush=True)
+
+
+BENCHMARKS = {"dies": fleet, "map": large_map, "pairs": pairs}
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=("dies", "map"))
+    parser.add_argument("what", choices=list(BENCHMARKS))
     parser.add_argument("sizes", type=int, nargs="+", help="numbers of dies, or of lines")
     parser.add_argument("--folder", type=Path, help="keep the files here, to look at the figures")
     args = parser.parse_args()
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with tempfile.TemporaryDirectory() as scratch:
         for size in args.sizes:
-            {"dies": fleet, "map": large_map}[args.what](size, args.folder or Path(scratch))
+            BENCHMARKS[args.what](size, args.folder or Path(scratch))
 
 
 if __name__ == "__main__":

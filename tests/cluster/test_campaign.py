@@ -17,14 +17,16 @@ DIES = {"node1": ["a", "b"], "node2": ["c", "d"]}
 
 
 @pytest.fixture
-def cluster(tmp_path_factory):
+def cluster(tmp_path_factory, pytestconfig):
+    if "slurm" not in pytestconfig.option.markexpr:
+        pytest.skip("starts a Slurm cluster; ask for it with `-m slurm`")
     assert not what_is_missing(), "see docs/clusters.md for what these tests need"
     assert find_spec("snakemake_executor_plugin_slurm"), "install the extra `slurm`"
     with running_cluster(tmp_path_factory.mktemp("slurm")) as running:
         yield running
 
 
-def start(cluster, project, *config, target="all", **faults):
+def start(cluster, project, *config, target="all", options=(), **faults):
     """The login node's driver is broken, so any look at its GPUs would be seen."""
     nodes = {
         node: {"dies": dies, "broken": None} | faults.get(node, {}) for node, dies in DIES.items()
@@ -32,6 +34,7 @@ def start(cluster, project, *config, target="all", **faults):
     command = cluster.command(
         project.folder,
         *(sys.executable, "-m", "l2atlas", "run", target, "--workflow-profile", "slurm"),
+        *options,
         *("--slurm-no-account", "--slurm-status-command", "squeue"),
         *("--slurm-init-seconds-before-status-checks", 2, "--seconds-between-status-checks", 2),
         *("--config", "nodes=node1,node2", "experiments=map"),
@@ -89,10 +92,14 @@ def test_a_campaign_covers_every_gpu_once_and_keeps_to_its_cap(cluster, project)
 
 
 def test_a_killed_node_costs_only_its_own_gpus(cluster, project, tmp_path):
-    hold = tmp_path / "hold"
-    hold.touch()
-    campaign = start(cluster, project, node2={"hold": str(hold)})
-    wait_until(lambda: len(list(tmp_path.glob("hold.*"))) == 2 or campaign.poll() is not None)
+    for node in DIES:
+        (tmp_path / node).touch()
+    site = ("--default-resources", "slurm_partition=gpu", "--cores", 1)
+    site += ("--set-resources", "measure_node:gres=gpu:2")
+    holds = {node: {"hold": str(tmp_path / node)} for node in DIES}
+    campaign = start(cluster, project, options=site, **holds)
+    wait_until(lambda: len(list(tmp_path.glob("node?.*"))) == 4 or campaign.poll() is not None)
+    (tmp_path / "node1").unlink()
     cluster.ask("scancel", *cluster.ask("squeue", "-h", "--nodelist=node2", "-o%i"))
     assert "not everything was measured on node2" in finish(project, campaign, fails=True)
     assert statuses(project) == named(a="measured", b="measured", c="failed", d="failed")

@@ -60,6 +60,8 @@ class Invocation:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                # A shell starts background jobs with Ctrl-C ignored, which children inherit.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     def wait_until(self, condition):
@@ -108,6 +110,16 @@ def test_the_run_after_a_killed_one_needs_no_unlocking(project, hold):
     assert not project.raw()
     assert "probe_map" in rules_run(project.snakemake("index_map", gpu={"dies": ["killed"]}))
     assert len(project.raw()) == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_just_stops(project, hold, stop):
+    run = Invocation(project, {"dies": [f"x{stop}", f"y{stop}"], "hold": str(hold)}, "-c1")
+    run.wait_until(lambda: measuring(hold))
+    os.killpg(run.process.pid, stop)
+    assert run.process.wait(timeout=600) != 0
+    assert "Traceback" not in run.stdout
+    assert not (project.folder / "results/tables").exists()
 
 
 def test_a_busy_gpu_costs_only_itself(project):

@@ -54,7 +54,9 @@ for experiment in PLAN.probed:
 
 
 onerror:
-    stops_early = workflow.dag_settings.until or workflow.dag_settings.omit_from
+    # Snakemake calls this after Ctrl-C and SIGTERM too, when nobody wants more work.
+    interrupted = workflow.scheduler.running or getattr(workflow.scheduler, "_user_kill", None)
+    stops_early = interrupted or workflow.dag_settings.until or workflow.dag_settings.omit_from
     granted = workflow.resource_settings
     cores = granted.cores if workflow.local_exec else granted.local_cores
     with exit_on_failure():
