@@ -1,0 +1,1 @@
+"""The memory hierarchy around the map."""

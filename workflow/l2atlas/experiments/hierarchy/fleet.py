@@ -1,0 +1,23 @@
+"""One table of answers for all dies."""
+
+from typing import Any
+
+from l2atlas.experiments.findings import Findings, Result, Rows
+
+
+def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
+    """A row for each distinct answer to a question, with the evidence of its first die."""
+    by_question: dict[str, dict[str, list[tuple[Result, dict[str, Any]]]]] = {}
+    for result in results:
+        for row in result.findings.exports["answers"]:
+            by_question.setdefault(row["id"], {}).setdefault(row["answer"], []).append(
+                (result, row)
+            )
+
+    table: Rows = []
+    for by_answer in by_question.values():
+        for agreeing in by_answer.values():
+            (first, row), more = agreeing[0], len(agreeing) - 1
+            dies = first.label + (f" and {more} more" if more else "")
+            table.append({key: text for key, text in row.items() if key != "id"} | {"dies": dies})
+    return Findings(tables={"answers": table})

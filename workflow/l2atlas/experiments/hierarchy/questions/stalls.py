@@ -1,0 +1,97 @@
+"""Why do L1 hits still stall?"""
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints
+from l2atlas.experiments.findings import Quantity
+from l2atlas.experiments.hierarchy.answers import Answer, Section, flag, yes_or_no
+from l2atlas.experiments.hierarchy.readings import Readings
+from l2atlas.models.statistics import mean_interval
+
+_LAYOUTS = ("one_line", "own_banks", "one_bank")
+_COSTS_MORE = 1.5
+_STEP_RISE = 1.15
+_STEP_WIDTH = 3  # Grids on each side that must all agree, so that one slow launch is no step.
+
+
+def answer(readings: Readings, sms: int, equal_within: float) -> Section:
+    section = Section({})
+    _spread(section, readings, equal_within)
+    _sums(section, readings, sms)
+    return section
+
+
+def _spread(section: Section, readings: Readings, equal_within: float) -> None:
+    counts = readings.settings("spread_busy", "one_line")
+    busy, alone = (
+        {  # Each is [count, round].
+            layout: np.array([readings.cycles_per_load(test, layout, count) for count in counts])
+            for layout in _LAYOUTS
+        }
+        for test in ("spread_busy", "spread_alone")
+    )
+    cost = {layout: np.nanmean(cycles, axis=1) for layout, cycles in busy.items()}
+    wait = {layout: cycles[-1] - cycles[0] for layout, cycles in alone.items()}
+    base, widest = cost["one_line"][0], {layout: cost[layout][-1] for layout in _LAYOUTS}
+    sound = abs(widest["one_line"] - base) <= equal_within * base
+    # Lines in banks of their own, since a bank conflict alone would also cost more.
+    verdict = bool(widest["own_banks"] > _COSTS_MORE * base) if sound else None
+
+    section.answers["spread"] = Answer(
+        "Does an L1 hit cost more when a warp spreads over more lines?",
+        yes_or_no(verdict),
+        f"It holds L1 for {base:.1f} cycles on 1 line, {widest['own_banks']:.1f} on {counts[-1]}, "
+        f"and {widest['one_bank']:.1f} if they share a bank",
+        f"{counts[-1]} words of one line must cost no more: {widest['one_line']:.1f}",
+    )
+    section.quantities.append(flag("spread_costs_more", verdict))
+    for layout in _LAYOUTS[1:]:
+        name = f"hierarchy_spread_{layout}"
+        section.quantities.append(
+            Quantity(f"{name}_busy", "cycles", *mean_interval(busy[layout][-1]))
+        )
+        section.quantities.append(Quantity(f"{name}_wait", "cycles", *mean_interval(wait[layout])))
+    section.model["spread"] = {"counts": counts, **cost}
+
+
+def find_steps(blocks: Ints, times: Floats) -> list[int]:
+    """Each grid size after which the time jumps, and stays up."""
+    steps = []
+    for after in range(_STEP_WIDTH, len(times) - _STEP_WIDTH + 1):
+        low, high = times[after - _STEP_WIDTH : after], times[after : after + _STEP_WIDTH]
+        if high.min() > _STEP_RISE * low.max():
+            steps.append(int(blocks[after - 1]))
+    return steps
+
+
+def _sums(section: Section, readings: Readings, sms: int) -> None:
+    curves, on_waves, smooth, rows_seen = {}, [], True, []
+    for threads in readings.settings("sums", "rows"):
+        blocks, by_round = readings.grid("sums", "rows", threads)
+        # A disturbance only ever adds time.
+        rows, columns = (
+            by_round.min(axis=0),
+            readings.values("sums", "columns", threads).min(axis=0),
+        )
+        steps = find_steps(blocks, rows)
+        on_waves.append(sms in steps and all(step % sms == 0 for step in steps))
+        smooth &= not any(step % sms == 0 for step in find_steps(blocks, columns))
+        where = " and ".join(str(step * threads) for step in steps) or "no count of"
+        rows_seen.append(f"after {where} rows in blocks of {threads}")
+        curves[threads] = {"rows": blocks * threads, "row_ns": rows, "column_ns": columns}
+    verdict = on_waves[0] if smooth and len(set(on_waves)) == 1 else None
+
+    section.answers["row_sum"] = Answer(
+        "Does a row sum's time step up at SMs x block size?",
+        yes_or_no(verdict),
+        f"On {sms} SMs it steps {'; '.join(rows_seen)}",
+        f"A column sum of as many bytes must not step there: it does{' not' * smooth}",
+    )
+    threads = min(curves)
+    row_ns, column_ns = (readings.values("sums", case, threads) for case in ("rows", "columns"))
+    slowdown = row_ns[:, sms - 1] / column_ns[:, sms - 1]
+    section.quantities.append(flag("row_sum_steps", verdict))
+    section.quantities.append(
+        Quantity("hierarchy_row_sum_slowdown", "ratio", *mean_interval(slowdown))
+    )
+    section.model["sums"] = curves
