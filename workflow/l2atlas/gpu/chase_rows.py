@@ -15,7 +15,7 @@ from l2atlas.gpu.serial_map import Timing
 
 # No mix of hits and misses adds this much to twice the usual window; a context switch does.
 _INTERRUPTION_CYCLES = 100_000
-# The true clock dithers by 0.4% for tenths of a second, which moves a latency by half as much.
+# An SM's true clock can dip by 0.4% for tenths of a second, which moves a latency by half as much.
 # That matters to a map, but not to a curve.
 _LEAST_CLOCK_TOLERANCE = 0.01
 

@@ -1,0 +1,66 @@
+"""Taking an experiment from its probe to its figures in this process, on planted hardware."""
+
+from types import SimpleNamespace
+
+from l2atlas.config import load_config, probe_settings
+from l2atlas.experiments import describe, load_part
+from l2atlas.experiments.findings import Result
+from l2atlas.experiments.plotting import FigureJob
+from l2atlas.experiments.probing import ProbeJob, observe
+from l2atlas.observations import store
+from l2atlas.pipeline.analyse import analyse
+
+MIB = 2**20
+
+
+def planted_gpu(l2_bytes=48 * MIB, sensors=dict, attributes=None, **device):
+    described = {
+        "name": "s1-0123abcd",
+        "model": "Synthetic S1",
+        "die": "0123abcd",
+        "sms": 24,
+        "l2_bytes": l2_bytes,
+        "compute_capability": (9, 0),
+        "mig": False,
+    }
+    return SimpleNamespace(
+        device=SimpleNamespace(**described | device),
+        page_bytes=2 * MIB,
+        attribute=lambda name: (attributes or {}).get(name, 0),
+        monitor=SimpleNamespace(sensors=sensors, has_display=lambda: False),
+        require_idle=lambda own_processes: None,
+        software=dict,
+        kernel_hashes={},
+        seen_busy=False,
+    )
+
+
+def measure(experiment, gpu, folder, repeat=0, **settings):
+    """The file of each observation that the probe yields, with the quick preset."""
+    config = load_config({"preset": "quick", experiment: settings})
+    job = ProbeJob(gpu, experiment, "test", repeat, 1, probe_settings(config, experiment))
+    types = describe(experiment).columns
+    return [store.save(folder, provenance, columns, types) for provenance, columns in observe(job)]
+
+
+def analysed(experiment, *paths):
+    """The result as the report gets it: through its file."""
+    model = paths[0].with_suffix(".json")
+    analyse(experiment, load_config()[experiment]["analysis"], 1, paths).save(model)
+    return Result.load(model)
+
+
+def run(experiment, gpu, folder, **settings):
+    return analysed(experiment, measure(experiment, gpu, folder, **settings)[-1])
+
+
+def figure_names(*results):
+    """Lays each figure out, which is where empty or unknown data would break it."""
+    plots = list(load_part(results[0].experiment, "figures").draw(FigureJob(list(results), None)))
+    for plot in plots:
+        plot.figure.draw_without_rendering()
+    return [plot.name for plot in plots]
+
+
+def said(result):
+    return " ".join(result.findings.statements)

@@ -1,0 +1,1 @@
+"""Single-thread latency against working-set size."""

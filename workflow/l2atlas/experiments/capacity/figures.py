@@ -1,0 +1,41 @@
+"""The capacity curve with its plateaus, and what each plateau is made of."""
+
+from collections.abc import Iterator
+
+from matplotlib.axes import Axes
+
+from l2atlas.experiments.curve_plots import (
+    MIB,
+    die_rows,
+    draw_curve,
+    draw_homes,
+    legend_below,
+    size_axis,
+)
+from l2atlas.experiments.findings import Result
+from l2atlas.experiments.plotting import FigureJob, Plot
+
+
+def draw(job: FigureJob) -> Iterator[Plot]:
+    dies = job.dies(3)
+    figure, rows = die_rows(dies)
+    for die, (curve, loads) in zip(dies, rows, strict=True):
+        _curve(die, curve)
+        draw_homes(loads, die.findings.model["single_loads"])
+    legend_below(figure)
+    yield Plot(
+        "curve",
+        "Left: latency against the working set; shading is the range over reps. Right: single "
+        "loads on each plateau, by the partition that is their line's home. The slowest 3% are "
+        "left out.",
+        figure,
+    )
+
+
+def _curve(die: Result, panel: Axes) -> None:
+    draw_curve(panel, die.findings.model["curve"], "Random chase")
+    knees = [row for row in die.findings.tables["plateaus"] if row["up_to_bytes"]]
+    sizes, cycles = [row["up_to_bytes"] / MIB for row in knees], [row["cycles"] for row in knees]
+    panel.plot(sizes, cycles, "o", markersize=5, fillstyle="none", label="Knee")
+    panel.axvline(die.gpu["l2_bytes"] / MIB, color="0.5", ls=":", label="Reported L2")
+    size_axis(panel, "Working set")

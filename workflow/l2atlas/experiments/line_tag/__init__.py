@@ -1,0 +1,1 @@
+"""The size of the line that a cache tag covers."""

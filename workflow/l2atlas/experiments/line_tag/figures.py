@@ -1,0 +1,30 @@
+"""The curves at each stride, against bytes spanned and against lines touched."""
+
+from collections.abc import Iterator
+
+from l2atlas.experiments.curve_plots import die_rows, draw_curve, legend_below, size_axis
+from l2atlas.experiments.plotting import FigureJob, Plot
+
+
+def draw(job: FigureJob) -> Iterator[Plot]:
+    dies = job.dies(3)
+    figure, rows = die_rows(dies)
+    for die, (spanned, touched) in zip(dies, rows, strict=True):
+        line = die.findings.value("line_bytes")
+        for stride, curve in die.findings.model["curves"].items():
+            draw_curve(spanned, curve, f"Stride {stride} B")
+            if line:
+                draw_curve(touched, curve, "", scale=min(1, line / int(stride)))
+        size_axis(spanned, "Bytes spanned")
+        if line:
+            size_axis(touched, f"{line:g} B lines touched")
+        else:
+            touched.set_axis_off()
+            touched.text(0.5, 0.5, "No line size fits", ha="center")
+    legend_below(figure)
+    yield Plot(
+        "strides",
+        "The same curves against the bytes that a chain spans, and against the lines of the "
+        "inferred size that it touches. Shading is the range over reps.",
+        figure,
+    )

@@ -1,0 +1,1 @@
+"""What the L2 prefetch modifiers of a load do."""

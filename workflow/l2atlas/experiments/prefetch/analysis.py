@@ -1,0 +1,97 @@
+"""How far each modifier moves the knee, and how many bytes it fetches on a miss."""
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Floats
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.chase_results import first_knees, saved_curve
+from l2atlas.experiments.findings import Findings, Quantity
+from l2atlas.experiments.prefetch.schema import BLOCK_BYTES, MODIFIERS, SECTOR_BYTES
+from l2atlas.latency_map import mean_of_known
+from l2atlas.models.sources import Source, sources
+from l2atlas.models.statistics import Estimate, mean_interval
+from l2atlas.observations.chases import good_rows
+from l2atlas.observations.pooling import pooled
+
+
+def analyse(job: AnalysisJob) -> Findings:
+    columns = pooled(job.observations)
+    settings = job.observations[0].provenance.settings
+    rise, misses = settings["knee_rise"], settings["miss_offsets_bytes"]
+    knees = {m: first_knees(columns, rise, series="curve", modifier=m) for m in MODIFIERS}
+    # A rep chases the same chains with every modifier, so the reps are compared in pairs.
+    shifts = {m: mean_interval(own / knees["none"] - 1) for m, own in knees.items()}
+    hits = {
+        (m, miss): _hit_shares(good_rows(columns, series="neighbour", modifier=m, miss_offset=miss))
+        for m in MODIFIERS
+        for miss in misses
+    }
+    fetched = {miss: {m: _fetched_bytes(hits[m, miss], miss) for m in MODIFIERS} for miss in misses}
+
+    largest = _largest([shifts[m] for m in MODIFIERS[1:]])
+    quantities = [Quantity("prefetch_knee_shift", "fraction", *largest)] + [
+        Quantity("cold_miss_bytes" + ("" if m == "none" else f"_{m.lower()}"), "bytes", *own)
+        for m, own in fetched[misses[0]].items()
+    ]
+    table = [
+        {
+            "modifier": m,
+            "knee_bytes": mean_interval(knees[m]).value,
+            "knee_shift": shifts[m].value,
+        }
+        | {f"bytes_after_miss_at_{miss}": own[m].value for miss, own in fetched.items()}
+        for m in MODIFIERS
+    ]
+    model = {
+        "curves": {
+            m: saved_curve(good_rows(columns, series="curve", modifier=m)) for m in MODIFIERS
+        },
+        "hit_shares": [mean_of_known(shares, axis=0).round(3) for shares in hits.values()],
+        "miss_offsets": misses,
+    }
+    return Findings(quantities, _statements(largest, fetched), {"modifiers": table}, model=model)
+
+
+def _hit_shares(rows: Columns) -> Floats:
+    """[rep, sector of the block]: the share of loads that found it anywhere in L2."""
+    shares = np.full((rows["rep"].max(initial=0) + 1, BLOCK_BYTES // SECTOR_BYTES), np.nan)
+    if len(rows["rep"]):
+        hit = sources(rows["cycles"], rows["home_cycles"]) != Source.DRAM
+        for rep, offset in set(zip(rows["rep"], rows["offset"], strict=True)):
+            own = (rows["rep"] == rep) & (rows["offset"] == offset)
+            shares[rep, offset // SECTOR_BYTES] = hit[own].mean()
+    return shares
+
+
+def _fetched_bytes(shares: Floats, miss: int) -> Estimate:
+    """A rep counts only if the sector that missed now hits, and some other sector does not."""
+    present = shares > 0.5
+    sound = present[:, miss // SECTOR_BYTES] & ~present.all(axis=1)
+    sizes = np.sort(SECTOR_BYTES * present[sound].sum(axis=1)).tolist()
+    return Estimate(sizes[len(sizes) // 2], sizes[0], sizes[-1]) if sizes else Estimate(np.nan)
+
+
+def _largest(shifts: list[Estimate]) -> Estimate:
+    """In either direction. Unknown if any of them is."""
+    value, low, high = shifts[int(np.argmax([abs(shift.value) for shift in shifts]))]
+    if low is None or high is None:
+        return Estimate(abs(value))
+    return Estimate(abs(value), max(low, -high, 0), max(high, -low))
+
+
+def _statements(largest: Estimate, fetched: dict[int, dict[str, Estimate]]) -> list[str]:
+    knee = "Not every modifier's curve has a knee, so their shift is undetermined."
+    if np.isfinite(largest.value):
+        knee = f"The modifiers move the capacity knee by at most {largest.value:.2%}."
+    places: dict[str, list[str]] = {}
+    for miss, by_modifier in fetched.items():
+        sizes = ", ".join(
+            f"{f'{own.value} B' if own.value > 0 else 'an undetermined amount'} with "
+            + ("no modifier" if m == "none" else f"L2::{m}")
+            for m, own in by_modifier.items()
+        )
+        places.setdefault(sizes, []).append(str(miss))
+    return [knee] + [
+        f"One cold miss at byte {' or '.join(own)} of a block brings in {sizes}."
+        for sizes, own in places.items()
+    ]

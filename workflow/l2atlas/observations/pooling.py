@@ -1,0 +1,15 @@
+"""The observations of several processes as one table."""
+
+from collections.abc import Sequence
+
+from l2atlas.arrays import Columns, stack_rows
+from l2atlas.observations.store import Observation
+
+
+def pooled(observations: Sequence[Observation]) -> Columns:
+    """Reps are numbered on from one process to the next."""
+    parts, earlier = [], 0
+    for observation in observations:
+        parts.append(observation.columns | {"rep": observation.columns["rep"] + earlier})
+        earlier = int(parts[-1]["rep"].max()) + 1
+    return stack_rows(parts)
