@@ -1,0 +1,1 @@
+"""A persisting access-policy window under a cold stream."""

@@ -1,0 +1,47 @@
+"""The two sweeps, and where the surviving lines are."""
+
+from collections.abc import Iterator
+
+from l2atlas.experiments.curve_plots import MIB, die_rows, draw_curve, draw_homes, legend_below
+from l2atlas.experiments.findings import Result
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels
+
+
+def draw(job: FigureJob) -> Iterator[Plot]:
+    yield _sweeps(job.dies(3))
+    yield _homes(job.dies(4))
+
+
+def _sweeps(dies: list[Result]) -> Plot:
+    figure, rows = die_rows(dies)
+    for die, (hot, stream) in zip(dies, rows, strict=True):
+        for sweep, panel in (("hot_sweep", hot), ("stream_sweep", stream)):
+            for policy, curve in die.findings.model[sweep].items():
+                draw_curve(panel, curve, policy.capitalize())
+        set_aside = (die.findings.value("set_aside_bytes") or 0) / MIB
+        hot.axvline(set_aside, color="0.5", ls=":", label="Set-aside")
+        hot.set_xlabel("Hot set (MiB)")
+        stream.set_xscale("symlog", base=2, linthresh=8)
+        stream.xaxis.set_major_formatter("{x:g}")
+        stream.set(xlabel="Cold stream (MiB)", xlim=(-1, None))
+    legend_below(figure)
+    return Plot(
+        "sweeps",
+        "Latency of the hot set after the stream, as the hot set grows and as the stream does. "
+        "Shading is the range over reps.",
+        figure,
+    )
+
+
+def _homes(dies: list[Result]) -> Plot:
+    figure, axes = die_panels(dies)
+    for die, panel in axes:
+        draw_homes(panel, die.findings.model["single_loads"])
+    legend_below(figure)
+    return Plot(
+        "homes",
+        "Single loads of the hot set, by the partition that is their line's home. The other SM "
+        "did not warm it, and is in the other partition if there is one. The slowest 3% are left "
+        "out.",
+        figure,
+    )
