@@ -1,0 +1,1 @@
+"""Whether the per-SM latency survives a change of access pattern."""

@@ -1,0 +1,110 @@
+"""The correlation over SMs of every pair of patterns, beside a shuffled null."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import Findings, Quantity, Rows
+from l2atlas.experiments.patterns.schema import BY_SLICE, PATTERNS, PLAIN
+from l2atlas.latency_map import mean_of_known
+from l2atlas.models.statistics import CONFIDENCE, correlation, mean_interval, rms
+from l2atlas.observations.pooling import pooled
+from l2atlas.observations.provenance import Provenance
+
+ONE_ADDRESS = "one_address"
+Profiles = dict[str, Floats]  # Pattern -> [rep, sm].
+
+
+def analyse(job: AnalysisJob) -> Findings:
+    sms, profiles = _profiles(job)
+    pairs = [
+        {"weighting": weighting, "first": first, "second": second}
+        | _compare(job, own[first], own[second])
+        for weighting, own in profiles.items()
+        for first, second in combinations(own, 2)
+    ]
+    single = [pair for pair in pairs if pair["second"] == ONE_ADDRESS]
+    plain = [pair for pair in pairs if pair["weighting"] == PLAIN and pair not in single]
+    worst = {
+        "patterns_r": _worst([pair for pair in pairs if pair["weighting"] == BY_SLICE]),
+        "patterns_r_unweighted": _worst(plain),
+        "patterns_r_one_address": _worst(single),
+    }
+    main = worst["patterns_r"]
+    quantities = [Quantity(name, "r", p["r"], p["low"], p["high"]) for name, p in worst.items()]
+    quantities.append(
+        Quantity("patterns_null_r", "r", main["null_r"], main["null_low"], main["null_high"])
+    )
+    return Findings(
+        quantities,
+        _statements(worst, job.observations[0].provenance),
+        tables={"worst_pairs": list(worst.values())},
+        exports={"pairs": pairs},
+        model={
+            "sms": sms,
+            "cycles": {
+                name: mean_of_known(grid, axis=0).round(3)
+                for name, grid in profiles[BY_SLICE].items()
+            },
+        },
+    )
+
+
+def _profiles(job: AnalysisJob) -> tuple[Ints, dict[str, Profiles]]:
+    rows = pooled(job.observations)
+    sms, column = np.unique(rows["sm"], return_inverse=True)
+    cycles = np.where(rows["status"] == 0, rows["cycles"] / rows["loads"], np.nan)
+    profiles: dict[str, Profiles] = {BY_SLICE: {}, PLAIN: {}}
+    for weighting, own in profiles.items():
+        for pattern in PATTERNS:
+            wanted = (rows["weighting"] == weighting) & (rows["pattern"] == pattern.name)
+            if wanted.any():
+                own[pattern.name] = grid = np.full((rows["rep"].max() + 1, len(sms)), np.nan)
+                grid[rows["rep"][wanted], column[wanted]] = cycles[wanted]
+    return sms, profiles
+
+
+def _compare(job: AnalysisJob, first: Floats, second: Floats) -> dict[str, Any]:
+    r = mean_interval([correlation(a, b) for a, b in zip(first, second, strict=True)], -1, 1)
+    null = _shuffled_r(job, mean_of_known(first, axis=0), mean_of_known(second, axis=0))
+    low, middle, high = np.quantile(null, [(1 - CONFIDENCE) / 2, 0.5, (1 + CONFIDENCE) / 2])
+    difference = first - second
+    return {
+        "r": r.value,
+        "low": r.low,
+        "high": r.high,
+        "null_r": middle,
+        "null_low": low,
+        "null_high": high,
+        "rms_cycles": rms(difference - mean_of_known(difference, axis=1)[:, None]),
+    }
+
+
+def _shuffled_r(job: AnalysisJob, first: Floats, second: Floats) -> Floats:
+    known = np.isfinite(first + second)
+    a, b = (values[known] - values[known].mean() for values in (first, second))
+    shuffles = job.rng("null").permuted(np.tile(b, (job.settings["shuffles"], 1)), axis=1)
+    return np.asarray(shuffles @ a / (np.sqrt((a @ a) * (b @ b)) or np.nan))
+
+
+def _worst(pairs: Rows) -> dict[str, Any]:
+    """A pair without an r comes first: it must not be passed over."""
+    return pairs[int(np.argmin([pair["r"] for pair in pairs]))]
+
+
+def _statements(worst: dict[str, dict[str, Any]], provenance: Provenance) -> list[str]:
+    facts, settings = provenance.facts, provenance.settings
+    main, plain, single = worst.values()
+    groups = "slices" if facts["slices_status"] == "resolved" else "groups of alike lines"
+    return [
+        f"With {facts['slices']} {groups} weighted equally, the least alike patterns "
+        f"({main['first']} and {main['second']}) agree per SM at r {main['r']:.5f}, within "
+        f"{main['rms_cycles']:.2f} cycles rms. Shuffled SMs give {main['null_low']:.2f} to "
+        f"{main['null_high']:.2f}.",
+        f"On {min(settings['plain_lines'], settings['lines'])} lines as they come the worst pair "
+        f"reaches r {plain['r']:.4f}, and a single address reaches {single['r']:.2f}: "
+        "each sees its own mix of slices.",
+    ]

@@ -1,0 +1,104 @@
+"""Time each pattern from every SM, and keep each SM's sums."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Ints, flatten_grid, stack_rows
+from l2atlas.errors import ConfigError
+from l2atlas.experiments.patterns.schema import BY_SLICE, PATTERNS, PLAIN, Pattern
+from l2atlas.experiments.probing import Measurement, ProbeJob
+from l2atlas.experiments.slice_lines import SliceLines, find_slice_lines
+from l2atlas.gpu.buffers import ChainBuffer
+from l2atlas.gpu.serial_map import Timing, measure_serial_map
+
+_SHORT_WINDOW = 2
+_CHAIN_LINES_PER_SLICE = 4  # A hop's latency depends a little on the hop before it.
+_LOADS_PER_TURN = 1024  # With fewer, a turn is too short to tell its clock.
+
+
+def probe(job: ProbeJob) -> Iterator[Measurement]:
+    stride = job.settings["stride_bytes"]
+    if stride % job.timing.line_spacing_bytes:
+        raise ConfigError("patterns.stride_bytes must be a multiple of timing.line_spacing_bytes")
+    offsets = np.arange(job.settings["lines"]) * stride
+    buffer = ChainBuffer(job.gpu, len(offsets) * stride)
+    buffer.link(offsets, offsets)
+    mapped = find_slice_lines(job, buffer, offsets)
+    parts = [
+        _measure(job, buffer, mapped, pattern, rep)
+        for rep in range(job.settings["reps"])
+        for pattern in PATTERNS
+    ]
+    yield Measurement(stack_rows(parts), mapped.facts)
+
+
+def _choose_lines(
+    job: ProbeJob, mapped: SliceLines, pattern: Pattern, rng: np.random.Generator
+) -> dict[str, Ints]:
+    """The lines behind each weighting. Every pattern and rep draws its own."""
+    if pattern.access == "one_address":
+        return {PLAIN: rng.choice(mapped.offsets, 1)}
+    lines = {BY_SLICE: mapped.balanced(rng, _CHAIN_LINES_PER_SLICE if pattern.chained else 1)}
+    if pattern.access == "strided_chain":
+        lines[PLAIN] = np.arange(job.settings["lines"]) * job.settings["stride_bytes"]
+    elif pattern.name == pattern.access:
+        lines[PLAIN] = rng.permutation(mapped.offsets)[: job.settings["plain_lines"]]
+    return lines
+
+
+def _measure(
+    job: ProbeJob, buffer: ChainBuffer, mapped: SliceLines, pattern: Pattern, rep: int
+) -> Columns:
+    rng = job.rng(pattern.name, job.repeat, rep)
+    chosen = _choose_lines(job, mapped, pattern, rng)
+    lines = np.unique(np.concatenate(list(chosen.values())))
+    if pattern.access == "random_chain":
+        lines = rng.permutation(lines)
+    buffer.link(lines, np.roll(lines, -1) if pattern.chained else lines)
+
+    def order(sms: Ints) -> Ints:
+        return rng.permutation(sms) if pattern.turn_step is None else sms[:: pattern.turn_step]
+
+    operations = {"load": pattern.kernel}
+    rows = measure_serial_map(
+        job.gpu,
+        buffer,
+        lines,
+        reps=1,
+        timing=_timing(job, pattern, len(lines)),
+        order=order,
+        operations=operations,
+        settle=False,
+    ).columns
+    return stack_rows(
+        [
+            flatten_grid(pattern=pattern.name, weighting=weighting, rep=rep, **_sums(rows, counted))
+            for weighting, counted in chosen.items()
+        ]
+    )
+
+
+def _timing(job: ProbeJob, pattern: Pattern, lines: int) -> Timing:
+    wanted = job.settings["laps" if pattern.chained else "loads"]
+    return replace(
+        job.timing,
+        loads=max(wanted, _LOADS_PER_TURN // lines),
+        short_loads=_SHORT_WINDOW,
+        stall_cycles=4 * job.timing.stall_cycles,  # So short a window scatters more.
+    )
+
+
+def _sums(rows: Columns, counted: Ints) -> Columns:
+    """Each SM's totals over these lines, and the worst status among them."""
+    lines = np.unique(rows["address"])
+    grid = np.lexsort((rows["address"], rows["sm"])).reshape(-1, len(lines))
+    own = grid[:, np.searchsorted(lines, counted)]
+    return {
+        "sm": rows["sm"][own[:, 0]],
+        "lines": np.full(len(own), len(counted)),
+        "loads": rows["loads"][own].sum(axis=1),
+        "cycles": rows["window_cycles"][own].sum(axis=1),
+        "status": rows["status"][own].max(axis=1),
+    }

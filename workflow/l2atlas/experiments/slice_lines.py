@@ -1,0 +1,58 @@
+"""Mapping a probe's own lines once, so that later maps need only one line of each slice."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from l2atlas.arrays import Ints
+from l2atlas.experiments.probing import ProbeJob
+from l2atlas.gpu.buffers import ChainBuffer
+from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.observations.maps import to_latency_map
+
+# Where timing resolves no slices, every line is a group of its own.
+_MAX_GROUPS = 256
+
+
+@dataclass(frozen=True)
+class SliceLines:
+    offsets: Ints
+    slice_of_line: Ints
+    sm_mhz: float
+    facts: dict[str, Any]
+
+    def balanced(self, rng: np.random.Generator, per_slice: int = 1) -> Ints:
+        """Sorted offsets, equally many of each slice; one with too few lines repeats some."""
+        groups = rng.permutation(np.unique(self.slice_of_line))[:_MAX_GROUPS]
+        members = [rng.permutation(self.offsets[self.slice_of_line == group]) for group in groups]
+        return np.sort(np.concatenate([np.resize(own, per_slice) for own in members]))
+
+
+def find_slice_lines(job: ProbeJob, buffer: ChainBuffer, offsets: Ints) -> SliceLines:
+    """The lines must point to themselves."""
+    serial = job.map_lines(buffer, offsets, 1)
+    die = reduce_to_slices(to_latency_map(serial.columns))
+    offsets, groups = die.lines.addresses, die.slices.of_line
+    if die.slices.status != "resolved" and 1 < die.slices.count <= _MAX_GROUPS:
+        groups = _rejoin(job, buffer, offsets, groups)
+    facts = {
+        "slices": len(np.unique(groups)),
+        "slices_status": die.slices.status,
+        "slices_at_first": die.slices.count,
+    }
+    return SliceLines(offsets, groups, serial.sm_mhz, facts)
+
+
+def _rejoin(job: ProbeJob, buffer: ChainBuffer, offsets: Ints, groups: Ints) -> Ints:
+    """Time one line of each group again, and join the groups that now agree.
+
+    One sweep takes many launches, and whatever changes between them can split a slice in two,
+    which would double its weight. Two sweeps count such changes as noise.
+    """
+    first = offsets[np.unique(groups, return_index=True)[1]]
+    again = reduce_to_slices(to_latency_map(job.map_lines(buffer, np.sort(first), 2).columns))
+    joined = dict(zip(again.lines.addresses.tolist(), again.slices.of_line.tolist(), strict=True))
+    # A line that stayed bad keeps a group of its own.
+    renamed = [joined.get(line, -1 - group) for group, line in enumerate(first.tolist())]
+    return np.array(renamed)[groups]

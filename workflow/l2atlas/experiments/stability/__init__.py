@@ -1,0 +1,1 @@
+"""Whether the map survives a soak at full load."""
