@@ -47,7 +47,7 @@ def test_probes_of_the_wrong_shape_are_refused():
     with pytest.raises(InputError, match="up to 1 lines"):
         HistogramClassifier(np.arange(2), 10, np.ones((2, 1, 3))).predict(np.ones((1, 2, 3)))
     with pytest.raises(InputError, match="quarters"):
-        AnyPagesClassifier(np.arange(2), np.ones((2, 1, 4))).predict(np.ones((1, 2, 32)))
+        AnyPagesClassifier(np.arange(2), np.ones((2, 1, 4)), 1).predict(np.ones((1, 2, 32)))
     with pytest.raises(InputError, match="multiple of 4"):
         quarter_means(np.ones((1, 6)))
 
@@ -56,3 +56,15 @@ def test_the_interval_of_a_perfect_score_follows_the_rule_of_three():
     assert share_interval([True] * 1000) == pytest.approx((1, 1 - 3.69 / 1000, 1), abs=1e-4)
     assert share_interval([False, True]) == pytest.approx((0.5, 0.0126, 0.9874), abs=1e-4)
     assert np.isnan(share_interval([]).value)
+
+
+def test_a_gpc_whose_clock_sagged_is_still_named():
+    sharp, broad = [0, 0, 0, 50, 50, 0, 0], [0, 10, 40, 40, 10, 0, 0]
+    model = HistogramClassifier(np.array([4, 5]), 280, np.array([[sharp], [broad]], float))
+    assert model.predict(np.array([[np.roll(sharp, -1)]])).tolist() == [4]
+
+
+def test_a_slice_that_training_missed_does_not_outvote_the_rest():
+    slices = np.array([[260.0, 280, 300], [260.5, 280.5, 340]])[..., None] + np.arange(4)
+    probe = np.array([[260.0, 280, 340]])[..., None] + np.arange(4)
+    assert AnyPagesClassifier(np.array([4, 5]), slices, 0.4).predict(probe).tolist() == [4]

@@ -15,8 +15,11 @@ from l2atlas.models.clustering import cluster, group_means, nearest_neighbour_di
 from l2atlas.models.statistics import rms_distances
 
 _QUARTERS = 4
-# Cycles. A line from a slice that training missed counts as no worse than this.
-_UNKNOWN_LINE = 3.0
+# Cycles. A GPC's clock can sag by a few tenths of a percent, and moves its histograms with it.
+_SHIFTS = (-1.0, -0.5, 0.0, 0.5, 1.0)
+# A line further than this many times the noise from an SM's slices is merely unknown to it.
+# Otherwise a slice that training missed would favour whichever SM happens to be nearest.
+_UNKNOWN_OVER_NOISE = 2.0
 _NOISE_FLOOR = 1e-3
 
 
@@ -45,8 +48,16 @@ class HistogramClassifier:
         _, lines, bins = self.counts.shape
         if counts.ndim != 3 or not 0 < counts.shape[1] <= lines or counts.shape[2] != bins:
             raise InputError(f"expected [probe, up to {lines} lines, {bins} bins]: {counts.shape}")
-        known = _root_shares(self.counts[:, : counts.shape[1]])
-        return np.asarray(self.sms[rms_distances(_root_shares(counts), known).argmin(axis=1)])
+        probes, known = _root_shares(counts), self.counts[:, : counts.shape[1]]
+        distances = [rms_distances(probes, _root_shares(_shifted(known, by))) for by in _SHIFTS]
+        return np.asarray(self.sms[np.min(distances, axis=0).argmin(axis=1)])
+
+
+def _shifted(counts: Floats, cycles: float) -> Floats:
+    """Moved by up to one bin, either way."""
+    step, ends = int(np.sign(cycles)), [(0, 0), (0, 0), (1, 1)]
+    moved = np.roll(np.pad(counts, ends), step, axis=-1)[..., 1:-1]
+    return np.asarray((1 - abs(cycles)) * counts + abs(cycles) * moved)
 
 
 def _root_shares(counts: Floats) -> Floats:
@@ -73,18 +84,21 @@ class AnyPagesClassifier:
 
     sms: Ints
     quarters: Floats  # [sm, slice, quarter], in cycles per load.
+    unknown_cycles: float  # The most that one line can count against an SM.
 
     @classmethod
     def train(cls, sms: Ints, quarters: Floats) -> Self:
         """From [sm, line, quarter]. Lines that look alike from every SM are averaged."""
         lines = quarters.transpose(1, 0, 2).reshape(quarters.shape[1], -1)
-        slices = cluster(lines, max(nearest_neighbour_distance(lines), _NOISE_FLOOR)).labels
-        means = group_means(lines, slices).reshape(-1, len(sms), _QUARTERS)
-        return cls(sms, means.transpose(1, 0, 2).round(2))
+        # Two lines of a slice differ by this rms over the quarters, and one from its mean by less.
+        apart = max(nearest_neighbour_distance(lines), _NOISE_FLOOR)
+        means = group_means(lines, cluster(lines, apart).labels).reshape(-1, len(sms), _QUARTERS)
+        noise = apart * float(np.sqrt(_QUARTERS / 2))
+        return cls(sms, means.transpose(1, 0, 2).round(2), _UNKNOWN_OVER_NOISE * noise)
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        return cls(np.array(plain["sms"]), np.array(plain["quarters"], float))
+        return cls(np.array(plain["sms"]), np.array(plain["quarters"], float), plain["unknown_cycles"])
 
     def predict(self, quarters: Floats) -> Ints:
         """From [probe, line, quarter]."""
@@ -103,5 +117,5 @@ class AnyPagesClassifier:
         for probe, own in enumerate(lines.astype(np.float32)):
             squares[probe] = (own @ weights).reshape(len(own), -1, len(self.sms)).min(axis=1)
         squares += ((quarters - centre) ** 2).sum(axis=-1, keepdims=True)
-        costs = np.minimum(np.sqrt(np.maximum(squares, 0)), _UNKNOWN_LINE)
+        costs = np.minimum(np.sqrt(np.maximum(squares, 0)), self.unknown_cycles)
         return np.asarray(self.sms[costs.cumsum(axis=1).argmin(axis=-1)])

@@ -82,12 +82,9 @@ class Session:
             offsets = self._lines(count, QUARTERS, self.part, shot)
             timed = self._single_loads(offsets, knobs["loads"], shots=1)
             good = timed.good[0]
-            sums, sms = quarter_sums(timed.cycles[0, good]), timed.sms[good, None, None]
-            rows.append(
-                self._rows(
-                    QUARTERS, knobs["loads"], shot, sms, offsets[:, None], np.arange(4), sums
-                )
-            )
+            sums = quarter_sums(timed.cycles[0, good]).T  # In this order they compress best.
+            cells = (timed.sms[good], offsets[:, None], np.arange(len(sums))[:, None, None], sums)
+            rows.append(self._rows(QUARTERS, knobs["loads"], shot, *cells))
         return rows
 
     def _chains(self) -> list[Columns]:
