@@ -66,7 +66,9 @@ def measure_single_loads(
             preempted[shot, batch, rows] = stalled | ~launch.stayed_on(turns)
         return megahertz(records), preempted.copy()
 
-    screened = repeat_disturbed(measure, records.shape, timing.attempts, timing.clock_tolerance, last_axis_is_sm=True)
+    screened = repeat_disturbed(
+        measure, records.shape, timing.attempts, timing.clock_tolerance, last_axis_is_sm=True
+    )
     good = screened.status == TurnStatus.GOOD
     if (bad_share := np.mean(~good)) > timing.max_bad_share:
         raise MeasurementError(

@@ -29,11 +29,11 @@ class HistogramClassifier:
 
     sms: Ints
     first_cycle: int  # The latency of the first bin. The outer bins also hold what lies beyond.
-    counts: Floats  # [sm, line, bin]
+    counts: Ints  # [sm, line, bin]
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        return cls(np.array(plain["sms"]), plain["first_cycle"], np.array(plain["counts"], float))
+        return cls(np.array(plain["sms"]), plain["first_cycle"], np.array(plain["counts"]))
 
     def histograms(self, cycles: Ints) -> Floats:
         """[..., line, load] latencies as [..., line, bin] counts."""
@@ -48,7 +48,7 @@ class HistogramClassifier:
         _, lines, bins = self.counts.shape
         if counts.ndim != 3 or not 0 < counts.shape[1] <= lines or counts.shape[2] != bins:
             raise InputError(f"expected [probe, up to {lines} lines, {bins} bins]: {counts.shape}")
-        probes, known = _root_shares(counts), self.counts[:, : counts.shape[1]]
+        probes, known = _root_shares(counts), self.counts[:, : counts.shape[1]].astype(float)
         distances = [rms_distances(probes, _root_shares(_shifted(known, by))) for by in _SHIFTS]
         return np.asarray(self.sms[np.min(distances, axis=0).argmin(axis=1)])
 
@@ -98,7 +98,9 @@ class AnyPagesClassifier:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        return cls(np.array(plain["sms"]), np.array(plain["quarters"], float), plain["unknown_cycles"])
+        return cls(
+            np.array(plain["sms"]), np.array(plain["quarters"], float), plain["unknown_cycles"]
+        )
 
     def predict(self, quarters: Floats) -> Ints:
         """From [probe, line, quarter]."""

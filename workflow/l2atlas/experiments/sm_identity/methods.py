@@ -45,8 +45,9 @@ def train_histograms(columns: Columns, shuffle: np.random.Generator | None) -> H
     probes = by_loads(rows, bins)[-1]
     if shuffle is not None:
         probes = replace(probes, sms=shuffle.permutation(probes.sms))
-    sms, counts = probes.mean_by_sm()
-    return HistogramClassifier(sms, bins[0], counts.round(2))
+    sms = np.unique(probes.sms)
+    counts = np.array([probes.values[probes.sms == sm].sum(axis=0) for sm in sms], np.int64)
+    return HistogramClassifier(sms, bins[0], counts)
 
 
 def histogram_trials(
