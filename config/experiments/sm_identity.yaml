@@ -18,7 +18,7 @@ sm_identity:
   presets:
     quick:
       histograms: { shots: { training: 2, same_pages: 2 } }
-      any_pages: { training_lines: 256, test_lines: 32, loads: 128, shots: 1 }
+      any_pages: { training_lines: 192, test_lines: 32, loads: 64, shots: 1 }
       means: { lines: 8, loads: [256], shots: { training: 3, same_pages: 2 } }
     paper:
       histograms: { loads: [4, 16, 64, 256, 2048], shots: { same_pages: 20, other_pages: 4 } }

@@ -17,9 +17,9 @@ from l2atlas.models.statistics import rms_distances
 _QUARTERS = 4
 # Cycles. A GPC's clock can sag by a few tenths of a percent, and moves its histograms with it.
 _SHIFTS = (-1.0, -0.5, 0.0, 0.5, 1.0)
-# A line further than this many times the noise from an SM's slices is merely unknown to it.
-# Otherwise a slice that training missed would favour whichever SM happens to be nearest.
-_UNKNOWN_OVER_NOISE = 2.0
+# Cycles. A line further from an SM's slices than this, and than the noise, is merely unknown to
+# it. Otherwise a slice that training missed would favour whichever SM happens to be nearest.
+_UNKNOWN_BEYOND = 0.3
 _NOISE_FLOOR = 1e-3
 
 
@@ -94,7 +94,7 @@ class AnyPagesClassifier:
         apart = max(nearest_neighbour_distance(lines), _NOISE_FLOOR)
         means = group_means(lines, cluster(lines, apart).labels).reshape(-1, len(sms), _QUARTERS)
         noise = apart * float(np.sqrt(_QUARTERS / 2))
-        return cls(sms, means.transpose(1, 0, 2).round(2), _UNKNOWN_OVER_NOISE * noise)
+        return cls(sms, means.transpose(1, 0, 2).round(2), max(_UNKNOWN_BEYOND, noise))
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
