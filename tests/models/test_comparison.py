@@ -80,7 +80,7 @@ def test_one_missing_slice_is_forgiven_but_not_an_exchanged_one():
 
 
 @pytest.mark.parametrize("operations", [("load", "atomic"), ("load",)])
-def test_copies_that_move_with_the_page_do_not_change_the_floor_plan(operations):
+def test_a_few_loads_that_move_do_not_change_the_floor_plan(operations):
     die = DIES["two partitions"]
     loads = die.cycles["load"].copy()
     loads[die.partition_of_sm == 0, :4] += np.random.default_rng(0).normal(0, 1, (12, 4))

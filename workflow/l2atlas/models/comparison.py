@@ -53,14 +53,14 @@ def compare(first: Fingerprint, second: Fingerprint, thresholds: Thresholds) -> 
         reason = "the maps have fewer than two SMs in common"
         return Comparison("different", "different", reason, counts, slices, slices, sum(slices))
 
-    # A load may be served by a copy, and for a few slices the copy's place depends on the
-    # physical page. An atomic always goes to the line's home, so atomics identify the slices.
+    # Between two maps of one die, the load latency of a few slices can move by up to a cycle
+    # from one partition. Their atomics, which always go to the line's home, stay put.
     atomics = "atomic" in first.cycles and "atomic" in second.cycles
     a, b = (die.profiles("atomic" if atomics else "load", sms) for die in (first, second))
     repeats_apart = rms(np.array([first.noise, second.noise]))
     tolerance = max(thresholds.noise_margin * repeats_apart, thresholds.min_threshold_cycles)
     clock = align_slices(a, b, tolerance)
-    gaps = _gaps(clock.apply(a), b, tolerance, allow_moved_copies=not atomics)
+    gaps = _gaps(clock.apply(a), b, tolerance, allow_moved_loads=not atomics)
     unmatched = [int(np.count_nonzero(gap > tolerance)) for gap in gaps]
     groups = sum(slices) - min(slices[0] - unmatched[0], slices[1] - unmatched[1])
     missed = _missed_by_chance(
@@ -120,24 +120,24 @@ def _why_undecided(resolved: bool, atomics: bool, missed: Mask) -> str:
 
 
 def _typical_load_gap(first: Fingerprint, second: Fingerprint, scale: float) -> float:
-    """The median over slices, so that those few whose copies moved do not count."""
+    """The median over slices, so that those few whose loads moved do not count."""
     a, b = scale * first.cycles["load"].T, second.cycles["load"].T
     a, b = (rows - rows.mean(axis=1, keepdims=True) for rows in (a, b))
     return float(np.median(rms_distances(a, b).min(axis=1)))
 
 
-def _gaps(a: Floats, b: Floats, tolerance: float, allow_moved_copies: bool) -> list[Floats]:
+def _gaps(a: Floats, b: Floats, tolerance: float, allow_moved_loads: bool) -> list[Floats]:
     """For each map, how far each of its slices is from the nearest one of the other."""
     distances = rms_distances(a, b)
     gaps = [distances.min(axis=1), distances.min(axis=0)]
-    if allow_moved_copies:
-        # On other pages a slice may agree only from its home partition, whichever SMs those are.
-        home = max(2, int(a.shape[1] * _SMALLEST_PARTITION))
+    if allow_moved_loads:
+        # A slice may agree from only one partition, whichever SMs those are.
+        enough = max(2, int(a.shape[1] * _SMALLEST_PARTITION))
         for gap, own, other in zip(gaps, (a, b), (b, a), strict=True):
             for row in np.flatnonzero(gap > tolerance):
-                at_home = np.sort(np.abs(other - own[row]), axis=1)[:, home - 1].min()
-                if at_home <= tolerance / 2:
-                    gap[row] = at_home
+                from_one = np.sort(np.abs(other - own[row]), axis=1)[:, enough - 1].min()
+                if from_one <= tolerance / 2:
+                    gap[row] = from_one
     return gaps
 
 
