@@ -137,6 +137,13 @@ def test_a_busy_gpu_costs_only_itself(project):
     assert {row["status"] for row in project.table("coverage.csv")} == {"measured"}
 
 
+def test_a_failed_target_reports_only_on_itself(project):
+    gpu = {"dies": ["idle", "taken"], "busy_dies": ["taken"]}
+    done = project.snakemake("map", gpu=gpu, config=["experiments=all"], fails=True)
+    assert [rule for rule in rules_run(done) if rule.startswith("index_")] == ["index_map"]
+    assert [row["missing"] for row in project.table("coverage.csv")] == ["map", ""]
+
+
 def test_users_text_is_never_run(project):
     text = "$(touch pwned)`touch pwned`'; touch pwned; \"{x}"
     project.snakemake("index_map", config=[f"exclude={json.dumps([text])}"])

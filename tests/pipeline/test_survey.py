@@ -1,11 +1,15 @@
 """Many dies: merging them, the fleet table, and what a campaign decides before it submits."""
 
+import json
 import shutil
 from dataclasses import replace
 
 import pytest
 
+from l2atlas.observations.catalog import Key
+from l2atlas.pipeline import attempts, inventory
 from l2atlas.pipeline.analyse import analyse
+from l2atlas.pipeline.coverage import coverage_rows
 from l2atlas.pipeline.fleet import fleet_rows
 from l2atlas.pipeline.slurm import count_gpus
 from tests.planted import partitioned_die
@@ -92,6 +96,25 @@ def test_a_node_gets_a_job_only_while_it_lacks_an_observation(project):
     assert len(project.raw()) == 2
     shutil.rmtree(project.folder / "results/receipts")
     assert jobs() == 0
+
+
+def test_coverage_lists_what_a_known_node_lacks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    inventory.HOSTS.mkdir(parents=True)
+    roster = {"gpus": {"done": {}, "half": {}, "taken": {}}, "expected": 3}
+    (inventory.HOSTS / "n1.json").write_text(json.dumps(roster))
+    attempts.record(Key("taken", "r", "map", 0), "busy")
+    stored = {
+        "map": {("done", "r"): ["a"], ("half", "r"): ["b"]},
+        "capacity": {("done", "r"): ["c"]},
+    }
+    rows = coverage_rows(stored, "r", ["n1", "n2"])
+    assert [(row["device"], row["status"], row["missing"]) for row in rows] == [
+        ("half", "failed", "capacity"),
+        ("taken", "busy", "map capacity"),
+        ("unknown", "failed", "map capacity"),
+        ("done", "measured", ""),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ COLUMNS = ("device", "run", "origin", "status", "measured", "missing", "note")
 
 Die = tuple[str, str]  # Device and run.
 
-_NOT_RUN = "its node's job did not get this far"
+_NOT_RUN = "no job has measured it"
 _NOTES = {
     "busy": "another process was computing on it",
     "failed": "a probe failed; results/logs says why",
@@ -30,8 +30,7 @@ def coverage_rows(
     missing: dict[Die, dict[str, str]] = {}  # Die -> experiment -> why.
     rosters = [inventory.read(node) for node in nodes]
     for die in ((device, run) for roster in rosters for device in roster.gpus):
-        if not any(die in dies for dies in stored.values()):
-            missing[die] = dict.fromkeys(stored, _NOT_RUN)
+        missing[die] = {name: _NOT_RUN for name, dies in stored.items() if die not in dies}
     for key, outcome in attempts.read_all().items():
         if key.experiment in stored:
             missing.setdefault((key.device, key.run), {})[key.experiment] = _NOTES[outcome]

@@ -27,17 +27,21 @@ def salvage(plan: Plan, targets: Collection[str], cores: int, build: bool) -> No
     known_targets = set(targets) <= {"all", "artifact", *plan.experiments}
     if build and known_targets and plan.has_results_to_salvage():
         say("some measurements failed; building the results from the others")
-        if _build(plan, [*sorted(targets or ["all"]), "survey", "inventory"], cores):
+        if _build(plan, sorted(targets or ["all"]), cores):
             advice = f"The results cover the rest, as {survey.COVERAGE} shows. {advice}"
     say(f"error: not everything was measured on {', '.join(failed)}. {advice}")
 
 
 def _build(plan: Plan, targets: list[str], cores: int) -> bool:
+    changes: dict[str, object] = {"devices": "none"}
+    if set(targets) <= set(plan.experiments):
+        changes["experiments"] = targets  # The others were not due, so they are not missing.
     with tempfile.NamedTemporaryFile("w", suffix=".json") as config:
-        json.dump(plan.config | {"devices": "none"}, config)
+        json.dump(plan.config | changes, config)
         config.flush()
         command = [
-            *(sys.executable, "-m", "snakemake", *targets, "--snakefile", str(paths.SNAKEFILE)),
+            *(sys.executable, "-m", "snakemake", *targets, "survey", "inventory"),
+            *("--snakefile", str(paths.SNAKEFILE)),
             *("--cores", str(cores), "--nolock", "--no-hooks", "--profile", "none"),
             *("--configfile", config.name),
         ]
