@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from l2atlas.experiments.capacity.analysis import name_levels
-from l2atlas.models.plateaus import Plateau
+from l2atlas.models.plateaus import Plateau, find_plateaus
 from tests.experiment_runs import MIB, analysed, figure_names, measure, run, said
 from tests.planted_cache import CROSSING, L1, L1_BYTES, MISS, NEAR, PlantedCache
 
@@ -34,6 +34,13 @@ def test_every_l2_knee_is_refined_to_the_resolution(monkeypatch, tmp_path):
     sizes = np.array(found.model["curve"]["bytes"])
     for name in ("near_capacity_bytes", "far_capacity_bytes"):
         assert sizes[sizes > found.value(name)].min() - found.value(name) <= MIB
+
+
+def test_the_exported_curve_has_the_same_knees(monkeypatch, tmp_path):
+    found = run("capacity", PlantedCache().install(monkeypatch), tmp_path).findings
+    points = np.array([[row["bytes"], row["cycles"]] for row in found.exports["curve"]])
+    knees = [plateau.up_to_bytes for plateau in find_plateaus(*points.T)[:-1]]
+    assert knees == [row["up_to_bytes"] for row in found.tables["plateaus"][:-1]]
 
 
 def test_one_partition_has_no_far_level_and_no_story_of_copies(monkeypatch, tmp_path):

@@ -9,8 +9,7 @@ from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.capacity.schema import SAMPLED, SERIAL, SINGLE
 from l2atlas.experiments.chase_results import saved_curve, saved_histograms, served_from
 from l2atlas.experiments.findings import Findings, Quantity, Rows
-from l2atlas.latency_map import mean_of_known
-from l2atlas.models.plateaus import MIN_SIZES, Plateau, find_plateaus
+from l2atlas.models.plateaus import MIN_SIZES, Plateau, find_plateaus, median_curve
 from l2atlas.models.sources import Source, sources
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load, good_rows
@@ -138,9 +137,9 @@ def _largest_error(checks: Rows) -> float | None:
 
 
 def _curve_rows(sampled: Columns) -> Rows:
-    sizes, grid = by_rep(sampled)
-    means = mean_of_known(grid, axis=0)
-    return [{"bytes": size, "cycles": mean} for size, mean in zip(sizes, means, strict=True)]
+    """The medians that the plateaus were found in, so that `l2atlas analyze` finds the same."""
+    points = zip(*median_curve(*curve(sampled)), strict=True)
+    return [{"bytes": size, "cycles": cycles} for size, cycles in points]
 
 
 def _statements(
