@@ -45,3 +45,18 @@ def test_a_dip_of_all_sms_is_no_ones_own_clock():
     screened, mhz = screen(40, 0.3, sms=slice(None))
     assert (screened.status == 0).all()
     assert np.ptp(mhz) == 0
+
+
+@pytest.mark.parametrize("dipped_turns", [0, 3, 10])
+def test_a_dip_of_the_l2_clock_shows_in_the_reference_line(dipped_turns):
+    rng = np.random.default_rng(0)
+    reference = rng.uniform(250, 330, 132) + rng.normal(0, 0.07, (20, 132))
+    reference[:dipped_turns] += 0.7
+    found = screening.drifted(reference, np.ones(reference.shape, bool), 0.002)
+    assert found[:dipped_turns].all()
+    assert found[dipped_turns:].mean() < 0.005
+
+
+def test_a_noisy_gpu_is_not_taken_for_a_drifting_one():
+    reference = np.random.default_rng(0).normal(280, 2, (20, 132))
+    assert screening.drifted(reference, np.ones(reference.shape, bool), 0.002).mean() < 0.005

@@ -14,6 +14,7 @@ from l2atlas.arrays import Floats, Ints, Mask
 _PAUSE_SECONDS = 0.005
 _TURNS_TO_KNOW_A_CLOCK = 6
 _MAX_OWN_OFFSET = 0.02
+_NOISES_OF_A_DRIFT = 4.5
 
 
 class TurnStatus(IntEnum):
@@ -43,6 +44,22 @@ def stalled(
     return np.asarray((np.abs(excess - np.median(excess)) > tolerance_cycles).any(axis=1))
 
 
+def drifted(reference: Floats, trusted: Mask, clock_tolerance: float) -> Mask:
+    """Which [turn, sm] timings of one reference line are off that SM's usual latency.
+
+    L2 has a clock of its own, which dips now and then and shows nowhere but in the latency.
+    """
+    usual, deviations = np.full(reference.shape[1], np.nan), []
+    for sm in np.flatnonzero(trusted.any(axis=0)):
+        seen = reference[trusted[:, sm], sm]
+        usual[sm] = np.quantile(seen, 0.25, method="lower")  # A dip only ever slows it.
+        deviations += list(np.abs(np.diff(seen)))
+    # Successive turns share a dip, so their differences show the noise alone.
+    noise = np.median(deviations) if deviations else 0.0
+    limit = np.maximum(usual * clock_tolerance / 2, _NOISES_OF_A_DRIFT * noise)
+    return np.asarray(np.abs(reference - usual) > limit)
+
+
 def repeat_disturbed(
     measure: Callable[[Mask], tuple[Floats, Mask]],
     shape: tuple[int, ...],
@@ -50,11 +67,13 @@ def repeat_disturbed(
     clock_tolerance: float,
     *,
     last_axis_is_sm: bool = False,
+    l2_clock_moved: Callable[[Mask], Mask] | None = None,
 ) -> Screened:
     """Measure a grid of turns, then repeat those that were preempted or ran at another clock.
 
     `measure` runs the turns that are marked, and returns the clock in MHz and the preemption
     flag of every turn in the grid. With `last_axis_is_sm`, an SM may keep a clock of its own.
+    `l2_clock_moved` is given the turns that are good so far, and marks those to repeat after all.
     """
     pending = np.ones(shape, np.bool_)
     tried = np.zeros(shape, np.int64)
@@ -80,6 +99,8 @@ def repeat_disturbed(
             history.append(np.where(fresh, mhz / reference, np.nan).reshape(-1, shape[-1]))
             own_clock = _own_clocks(np.concatenate(history), clock_tolerance)
         moved = np.abs(mhz / own_clock - reference) > clock_tolerance * reference
+        if l2_clock_moved:
+            moved |= l2_clock_moved(~preempted & ~moved)
         status = np.select([preempted, moved], [TurnStatus.PREEMPTED, TurnStatus.CLOCK_MOVED])
         pending = status != TurnStatus.GOOD
         if not pending.any():

@@ -10,7 +10,7 @@ from l2atlas.errors import MeasurementError
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.clock import TURN_RECORD, megahertz, settle_clock
 from l2atlas.gpu.context import Gpu
-from l2atlas.gpu.screening import TurnStatus, repeat_disturbed, stalled
+from l2atlas.gpu.screening import TurnStatus, drifted, repeat_disturbed, stalled
 from l2atlas.gpu.turns import Launch, TurnKernel
 from l2atlas.progress import track
 
@@ -69,6 +69,7 @@ def measure_serial_map(
         timing.attempts,
         timing.clock_tolerance,
         last_axis_is_sm=True,
+        l2_clock_moved=sweep.l2_clock_moved,
     )
     bad_share = float(np.mean(screened.status != TurnStatus.GOOD))
     if bad_share > timing.max_bad_share:
@@ -107,7 +108,8 @@ def measure_serial_map(
 class _Sweep:
     """The grid of turns, [rep, operation, batch of lines, SM], and their latest results.
 
-    One launch takes every SM through one batch, which is sized to end within `launch_ms`.
+    One launch takes every SM through one batch, which is sized to end within `launch_ms`. Every
+    turn ends on the same reference line.
     """
 
     def __init__(
@@ -124,7 +126,7 @@ class _Sweep:
         self.seconds: list[float] = []
         self._line_ns = [self._pilot(kernel, addresses[:_PILOT_LINES]) for kernel in kernels]
         fitting = int(timing.launch_ms * 1e6 / (max(self._line_ns) * len(self.sms)))
-        batches = -(-len(addresses) // int(np.clip(fitting, 1, _MAX_LINES_PER_TURN)))
+        batches = -(-len(addresses) // int(np.clip(fitting - 1, 1, _MAX_LINES_PER_TURN)))
         self.lines_per_turn = size = -(-len(addresses) // batches)
         self._batches = [
             addresses[first : first + size] for first in range(0, len(addresses), size)
@@ -134,16 +136,18 @@ class _Sweep:
         self.records = np.zeros(shape, TURN_RECORD)
         self.windows = np.zeros((*shape, size, 2), np.int64)
         self._preempted = np.zeros(shape, np.bool_)
+        self._reference_line, self._reference_cycles = addresses[:1], np.zeros(shape)
 
     def measure(self, pending: Mask) -> tuple[Floats, Mask]:
         timing = self._timing
         for rep, op, batch in track(np.argwhere(pending.any(axis=-1)).tolist(), "timing lines"):
             order = self._order(self.sms[pending[rep, op, batch]])
-            lines = self._batches[batch]
+            lines = np.concatenate([self._batches[batch], self._reference_line])
             launch, windows = self._launch(self._kernels[op], order, lines, self._line_ns[op])
             turns = (rep, op, batch, np.searchsorted(self.sms, order))
             self.records[turns] = launch.records
-            self.windows[(*turns, slice(len(lines)))] = windows
+            self.windows[(*turns, slice(len(lines) - 1))] = windows[:, :-1]
+            self._reference_cycles[turns] = windows[:, -1, 1] / timing.loads
             self._preempted[turns] = ~launch.stayed_on(order)
 
         preempted = self._preempted.copy()
@@ -158,6 +162,16 @@ class _Sweep:
                 timing.stall_cycles,
             )
         return megahertz(self.records), preempted
+
+    def l2_clock_moved(self, trusted: Mask) -> Mask:
+        moved = np.zeros_like(trusted)
+        for op in range(len(self._kernels)):
+            reference = self._reference_cycles[:, op].reshape(-1, len(self.sms))
+            good = trusted[:, op].reshape(reference.shape)
+            moved[:, op] = drifted(reference, good, self._timing.clock_tolerance).reshape(
+                moved[:, op].shape
+            )
+        return moved
 
     def _pilot(self, kernel: TurnKernel, lines: Ints) -> float:
         """Nanoseconds per line, from a few SMs."""
