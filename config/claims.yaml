@@ -54,7 +54,7 @@ claims:
     experiment: patterns
     published: r 1.000
     measured: patterns_r_unweighted
-    beside: [patterns_r]
+    beside: [patterns_r, patterns_r_one_address]
     holds: [{ quantity: patterns_r_unweighted, at_least: 0.95 }]
   generalizes:
     statement: Another GPU model shows the effect, in a pattern of its own
@@ -119,6 +119,7 @@ claims:
     experiment: prefetch
     published: a control
     measured: prefetch_knee_shift
+    beside: [cold_miss_bytes, cold_miss_bytes_256b]
     holds: [{ quantity: prefetch_knee_shift, at_most: 0.05 }]
   persisting:
     statement: A persisting window protects a hot set from a cold stream

@@ -52,11 +52,30 @@ def test_a_dip_of_the_l2_clock_shows_in_the_reference_line(dipped_turns):
     rng = np.random.default_rng(0)
     reference = rng.uniform(250, 330, 132) + rng.normal(0, 0.07, (20, 132))
     reference[:dipped_turns] += 0.7
-    found = screening.drifted(reference, np.ones(reference.shape, bool), 0.002)
+    found = screening.drifted(reference, np.ones(reference.shape, bool), 0.002, pooled=False)
     assert found[:dipped_turns].all()
     assert found[dipped_turns:].mean() < 0.005
 
 
 def test_a_noisy_gpu_is_not_taken_for_a_drifting_one():
     reference = np.random.default_rng(0).normal(280, 2, (20, 132))
-    assert screening.drifted(reference, np.ones(reference.shape, bool), 0.002).mean() < 0.005
+    assert (
+        screening.drifted(reference, np.ones(reference.shape, bool), 0.002, pooled=True).mean()
+        < 0.005
+    )
+
+
+@pytest.mark.parametrize("dip", [0.0, 0.15, 0.35])
+def test_a_shallow_dip_is_repeated_away(dip):
+    rng = np.random.default_rng(0)
+    true, shift = rng.uniform(250, 330, 132), np.zeros((20, 132))
+    shift[5:7, :90] = dip
+    reference = true + shift + rng.normal(0, 0.07, shift.shape)
+    repeats = 0
+    for _ in range(10):
+        found = screening.drifted(reference, np.ones(shift.shape, bool), 0.002, pooled=True)
+        reference[found] = (true + rng.normal(0, 0.07, shift.shape))[found]
+        shift[found] = 0
+        repeats += found.sum()
+    assert np.sqrt((shift**2).mean(axis=1)).max() < 0.07
+    assert repeats < (250 if dip else 10)

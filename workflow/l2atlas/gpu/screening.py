@@ -8,6 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
+from l2atlas.latency_map import mean_of_known
 
 # Each GPC has a clock of its own. On some dies one runs a few tenths of a percent below the rest,
 # for tens of milliseconds at a time or for good. Pauses outlast the first; the second is accepted.
@@ -44,20 +45,31 @@ def stalled(
     return np.asarray((np.abs(excess - np.median(excess)) > tolerance_cycles).any(axis=1))
 
 
-def drifted(reference: Floats, trusted: Mask, clock_tolerance: float) -> Mask:
-    """Which [turn, sm] timings of one reference line are off that SM's usual latency.
+def drifted(reference: Floats, trusted: Mask, clock_tolerance: float, *, pooled: bool) -> Mask:
+    """Which [launch, sm] timings of one reference line are off that SM's usual latency.
 
     L2 has a clock of its own, which dips now and then and shows nowhere but in the latency.
+    `pooled` also finds dips too shallow to show in one turn, from the mean of a launch; it marks
+    some sound turns of that launch as well.
     """
-    usual, deviations = np.full(reference.shape[1], np.nan), []
+    usual, steps = np.full(reference.shape[1], np.nan), []
     for sm in np.flatnonzero(trusted.any(axis=0)):
         seen = reference[trusted[:, sm], sm]
         usual[sm] = np.quantile(seen, 0.25, method="lower")  # A dip only ever slows it.
-        deviations += list(np.abs(np.diff(seen)))
-    # Successive turns share a dip, so their differences show the noise alone.
-    noise = np.median(deviations) if deviations else 0.0
-    limit = np.maximum(usual * clock_tolerance / 2, _NOISES_OF_A_DRIFT * noise)
-    return np.asarray(np.abs(reference - usual) > limit)
+        steps += list(np.abs(np.diff(seen)))
+    if not steps:
+        return np.zeros_like(trusted)
+    noise = np.median(steps)  # Most neighbouring launches share a clock.
+    excess = np.where(trusted, reference - usual, np.nan)
+    limit = usual * clock_tolerance / 2
+    found = np.abs(excess) > np.maximum(limit, _NOISES_OF_A_DRIFT * noise)
+    if pooled:
+        of_launch = mean_of_known(excess, axis=1)
+        level = np.nanquantile(of_launch, 0.25, method="lower")
+        launch_noise = noise / np.sqrt(np.maximum(trusted.sum(axis=1), 1))
+        least = np.maximum(np.nanmean(limit) / 8, _NOISES_OF_A_DRIFT * launch_noise)
+        found |= (of_launch - level > least)[:, None] & (excess - level > noise)
+    return np.asarray(found)
 
 
 def repeat_disturbed(

@@ -124,6 +124,7 @@ class _Sweep:
         self._gpu, self._kernels, self._timing, self._order = gpu, kernels, timing, order
         self.sms = kernels[0].sms
         self.seconds: list[float] = []
+        self._rounds = 0
         self._line_ns = [self._pilot(kernel, addresses[:_PILOT_LINES]) for kernel in kernels]
         fitting = int(timing.launch_ms * 1e6 / (max(self._line_ns) * len(self.sms)))
         batches = -(-len(addresses) // int(np.clip(fitting - 1, 1, _MAX_LINES_PER_TURN)))
@@ -140,6 +141,7 @@ class _Sweep:
 
     def measure(self, pending: Mask) -> tuple[Floats, Mask]:
         timing = self._timing
+        self._rounds += 1
         for rep, op, batch in track(np.argwhere(pending.any(axis=-1)).tolist(), "timing lines"):
             order = self._order(self.sms[pending[rep, op, batch]])
             lines = np.concatenate([self._batches[batch], self._reference_line])
@@ -164,13 +166,14 @@ class _Sweep:
         return megahertz(self.records), preempted
 
     def l2_clock_moved(self, trusted: Mask) -> Mask:
+        # A suspicion is worth a repeat, but not the loss of a turn: drop it in the later rounds.
+        pooled = self._rounds <= self._timing.attempts // 2
         moved = np.zeros_like(trusted)
         for op in range(len(self._kernels)):
             reference = self._reference_cycles[:, op].reshape(-1, len(self.sms))
             good = trusted[:, op].reshape(reference.shape)
-            moved[:, op] = drifted(reference, good, self._timing.clock_tolerance).reshape(
-                moved[:, op].shape
-            )
+            found = drifted(reference, good, self._timing.clock_tolerance, pooled=pooled)
+            moved[:, op] = found.reshape(moved[:, op].shape)
         return moved
 
     def _pilot(self, kernel: TurnKernel, lines: Ints) -> float:
