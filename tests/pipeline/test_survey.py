@@ -42,6 +42,7 @@ def test_a_die_is_set_against_its_model_at_the_same_clock(tmp_path):
     assert rows[0, "a"]["model_rms_cycles"] < 0.05
     assert rows[3, "a"]["model_shift_cycles"] == pytest.approx(7, abs=0.05)
     assert rows[3, "a"]["model_dies"] == 4
+    assert next(iter(rows)) == (3, "a")
     assert "model_shift_cycles" not in rows[4, "a"]
     assert "no other die" in rows[4, "a"]["note"]
 

@@ -71,8 +71,13 @@ def fleet_rows(map_models: Iterable[Path]) -> Rows:
             elif history:
                 notes[run].append("no earlier run at this clock")
             history.append(run)
-    ordered = sorted(runs, key=lambda run: run.origin == SHIPPED)
+    ordered = sorted(runs, key=lambda run: (run.origin == SHIPPED, -_furthest(rows[run])))
     return [rows[run] | {"note": "; ".join(notes[run])} for run in ordered]
+
+
+def _furthest(row: dict[str, Any]) -> float:
+    """The report shows only the top of a long table, so the odd dies go there."""
+    return float(max(row.get("model_rms_cycles", 0), row.get("previous_rms_cycles", 0)))
 
 
 def _read(map_models: Iterable[Path]) -> Iterator[_Run]:
