@@ -1,0 +1,103 @@
+// Many SMs time lines at once, to a timetable. The host side is l2atlas/gpu/timetable.py.
+#include "turns.cuh"
+
+// Stays on one word whatever it holds: each address depends on the last value, but not on its bits.
+template <class Op>
+struct InPlace {
+  static __device__ __forceinline__ Word follow(Word address, Word zero) {
+    const unsigned nothing = unsigned(Op::follow(address, zero)) & unsigned(zero);
+    return address | nothing;
+  }
+};
+
+// An SM visits lines[first + (rotation + v) % count] for v = 0, 1, ..., in slot v * phases + phase.
+struct Seat {
+  unsigned first;
+  unsigned count;
+  unsigned rotation;
+  unsigned phase;
+  unsigned row;  // Where its `count` windows go.
+};
+
+struct Timetable {
+  const Seat* seats;  // Indexed by %smid.
+  const Word* lines;
+  unsigned* windows;
+  TurnRecord* records;  // Indexed by %smid.
+  Word* epoch_ns;       // Zero at launch.
+  Word zero;
+  unsigned sm_limit;
+  unsigned phases;
+  unsigned slot_ns;  // Zero lets every SM run at its own pace.
+  int steps;
+};
+
+// Waiting on the timer, unlike on a flag, puts no traffic in the way of the SMs at work.
+__device__ __forceinline__ void wait_until(Word ns) {
+  constexpr int kMaxPolls = 1 << 20;
+#pragma unroll 1
+  for (int poll = 0; poll < kMaxPolls && nanoseconds() < ns; ++poll) {
+  }
+}
+
+template <class Op>
+__device__ __forceinline__ void follow_timetable(const Timetable& table) {
+  constexpr int kWarmUpSteps = 2;
+  constexpr Word kLeadNs = 20000;  // Time for the other blocks to arrive.
+  const unsigned sm = sm_id();
+  if (sm >= table.sm_limit) return;
+  const Seat seat = table.seats[sm];
+  const Word proposed = nanoseconds() + kLeadNs;
+  const Word agreed = atomicCAS(table.epoch_ns, 0, proposed);
+  Word slot = (agreed ? agreed : proposed) + Word(seat.phase) * table.slot_ns;
+
+  const Instant start = next_tick();
+  unsigned line = seat.rotation;
+#pragma unroll 1
+  for (unsigned visit = 0; visit < seat.count; ++visit) {
+    wait_until(slot);
+    Word cursor = table.lines[seat.first + line];
+    unsigned cycles;
+    // One loop, so that the warm-up also loads the instructions of the timed pass.
+#pragma unroll 1
+    for (int pass = 0; pass < 2; ++pass)
+      cycles = timed_chain<Op>(cursor, pass ? table.steps : kWarmUpSteps, table.zero);
+    table.windows[seat.row + line] = cycles;
+    line = line + 1 == seat.count ? 0 : line + 1;
+    slot += Word(table.phases) * table.slot_ns;
+  }
+  const Instant stop = next_tick();
+  table.records[sm] = {stop.cycles - start.cycles, stop.ns - start.ns, sm, sm_id()};
+}
+
+#define L2ATLAS_TIMETABLE_KERNEL(name, Op) \
+  extern "C" __global__ void name(Timetable table) { follow_timetable<Op>(table); }
+
+L2ATLAS_TIMETABLE_KERNEL(chase_load, Load)
+L2ATLAS_TIMETABLE_KERNEL(chase_atomic, Atomic)
+L2ATLAS_TIMETABLE_KERNEL(in_place_load, InPlace<Load>)
+L2ATLAS_TIMETABLE_KERNEL(in_place_atomic, InPlace<Atomic>)
+
+// Gives each of a team's lines the slice that its windows resemble most. A collision can spoil any
+// one window, so each counts for no more than `reach` cycles.
+// `expected` is [slice][load, atomic][member], and `rows` holds each member's Seat::row.
+extern "C" __global__ void classify(const unsigned* loads, const unsigned* atomics,
+                                    const unsigned* rows, int members, const float* expected,
+                                    int slices, float reach, int lines, unsigned short* labels) {
+  const int line = blockIdx.x * blockDim.x + threadIdx.x;
+  if (line >= lines) return;
+  float least = 3e38f;
+  int best = 0;
+  for (int slice = 0; slice < slices; ++slice) {
+    const float* wanted = expected + 2 * members * slice;
+    float loss = 0;
+    for (int member = 0; member < members; ++member) {
+      const float load = fminf(fabsf(loads[rows[member] + line] - wanted[member]), reach);
+      const float atomic =
+          fminf(fabsf(atomics[rows[member] + line] - wanted[members + member]), reach);
+      loss += load * load + atomic * atomic;
+    }
+    if (loss < least) least = loss, best = slice;
+  }
+  labels[line] = best;
+}

@@ -1,0 +1,146 @@
+"""Dealing tasks to SMs so that the last SM finishes as early as possible.
+
+Throughout, `cycles` is [sm, slice], and a task costs its weight times the cycles to its slice.
+"""
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints
+
+_MAX_MOVES = 1000
+
+
+def _totals(labels: Ints, values: Floats, count: int) -> Floats:
+    return np.asarray(np.bincount(labels, values, minlength=count), float)
+
+
+def finish_times(cycles: Floats, slices: Ints, weights: Floats, sm_of_task: Ints) -> Floats:
+    """The cycles that each SM needs for its tasks, one after another."""
+    return _totals(sm_of_task, weights * cycles[sm_of_task, slices], len(cycles))
+
+
+def queue_finish_time(cycles: Floats, slices: Ints, weights: Floats) -> float:
+    """The same for an ideal dynamic queue: each SM gets the average mix, and all end together."""
+    work = _totals(slices, weights, cycles.shape[1])
+    return float(1 / np.sum(1 / (cycles @ work))) if work.any() else 0.0
+
+
+def split_in_order(weights: Floats, speeds: Floats) -> Ints:
+    """Runs of consecutive tasks, with weight in proportion to each SM's speed."""
+    bounds = np.cumsum(speeds) / speeds.sum() * weights.sum()
+    return np.searchsorted(bounds[:-1], np.cumsum(weights) - weights / 2)
+
+
+def min_max_shares(cycles: Floats, work: Floats) -> Floats:
+    """[sm, slice]: the work of each slice, split so that the longest finish time is least."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    used = np.flatnonzero(work)
+    cost = cycles[:, used] / cycles.min()
+    sms, slices = cost.shape
+    sm, column = np.divmod(np.arange(cost.size), slices)
+    cell, scale = np.arange(cost.size), work.sum() / sms
+    loads = sparse.coo_array((cost.ravel(), (sm, cell)))
+    totals = sparse.coo_array((np.ones(cost.size), (column, cell)), shape=(slices, cost.size + 1))
+    solution = linprog(
+        np.append(np.zeros(cost.size), 1),  # The last variable is the makespan.
+        A_ub=sparse.hstack([loads, -np.ones((sms, 1))]),
+        b_ub=np.zeros(sms),
+        A_eq=totals,
+        b_eq=work[used] / scale,
+        method="highs-ipm",
+    )
+    if not solution.success:
+        raise ArithmeticError(f"the planner's linear program failed: {solution.message}")
+    shares = np.zeros(cycles.shape)
+    shares[:, used] = scale * np.maximum(solution.x[:-1].reshape(cost.shape), 0)
+    return shares
+
+
+def assign_near(cycles: Floats, slices: Ints, weights: Floats) -> Ints:
+    """The SM of each task. The program is over slices, so the rest is linear in the tasks."""
+    work = _totals(slices, weights, cycles.shape[1])
+    if not work.any():
+        return np.arange(len(slices)) % len(cycles)
+    shares = min_max_shares(cycles, work)
+
+    # Lay the tasks and the shares end to end, slice by slice, and see which share covers each task.
+    order = np.argsort(slices.astype(np.uint16), kind="stable")
+    slice_of_share, sm_of_share = np.nonzero(shares.T)
+    bounds = np.cumsum(shares[sm_of_share, slice_of_share])
+    ends = np.cumsum(weights[order])
+    share = np.searchsorted(bounds[:-1], ends - weights[order] / 2)
+    sm_of_task = np.empty(len(slices), np.int64)
+    sm_of_task[order] = sm_of_share[share]
+    _relieve_the_last(cycles, slices, weights, sm_of_task, _near_a_bound(order, ends, bounds))
+    return sm_of_task
+
+
+def assign_by_partition(partition_of_sm: Ints, partitions: Ints, weights: Floats) -> Ints:
+    """The tasks of each partition, split equally among its SMs: each SM uses many slices."""
+    sm_of_task = np.empty(len(partitions), np.int64)
+    for partition in np.unique(partition_of_sm):
+        sms, own = np.flatnonzero(partition_of_sm == partition), partitions == partition
+        sm_of_task[own] = sms[split_in_order(weights[own], np.ones(len(sms)))]
+    return sm_of_task
+
+
+def _near_a_bound(order: Ints, ends: Floats, bounds: Floats) -> Ints:
+    """A few tasks from each side of each cut, which is where rounding can be mended."""
+    around = np.searchsorted(ends, bounds)[:, None] + np.arange(-3, 3)
+    return np.asarray(order[np.unique(np.clip(around, 0, len(order) - 1))])
+
+
+def _relieve_the_last(
+    cycles: Floats, slices: Ints, weights: Floats, sm_of_task: Ints, movable: Ints
+) -> None:
+    """While it helps, pass a task from the last SM to another, which may pass one on in turn."""
+    finish = finish_times(cycles, slices, weights, sm_of_task)
+    cost = weights[movable] * cycles[:, slices[movable]]  # [sm, movable task]
+    holder = sm_of_task[movable]
+    for _ in range(_MAX_MOVES):
+        moves = _chain_of_moves(cost, holder, finish)
+        if not moves:
+            break
+        for task, sm in moves:
+            finish[holder[task]] -= cost[holder[task], task]
+            finish[sm] += cost[sm, task]
+            holder[task] = sm
+    sm_of_task[movable] = holder
+
+
+def _chain_of_moves(cost: Floats, holder: Ints, finish: Floats) -> list[tuple[int, int]]:
+    """The shortest chain of (task, new SM) after which all its SMs end before the last does now."""
+    last = int(finish.argmax())
+    goal = finish[last] * (1 - 1e-9)
+    held = cost[holder, np.arange(len(holder))]
+    received = np.full(len(finish), -1)
+    waiting = np.arange(len(finish)) != last
+    offered = np.flatnonzero((holder == last) & (held > 0))
+    while len(offered) and waiting.any():
+        sms = np.flatnonzero(waiting)
+        cheapest = offered[cost[np.ix_(sms, offered)].argmin(axis=1)]
+        excess = np.full(len(finish), np.inf)
+        excess[sms] = finish[sms] + cost[sms, cheapest] - goal
+        received[sms] = cheapest
+        if excess.min() < 0:
+            moves, sm = [], int(excess.argmin())
+            while sm != last:
+                moves.append((int(received[sm]), sm))
+                sm = int(holder[received[sm]])
+            return moves
+        offered = np.flatnonzero(held > excess[holder])
+        waiting[holder[offered]] = False
+    return []
+
+
+def deal_slices(cycles: Floats, supply: Ints, count: int) -> Ints:
+    """[sm, slice]: `count` lines for each SM from its nearest slices, worst-placed SMs first."""
+    left = supply.astype(np.int64)
+    taken = np.zeros(cycles.shape, np.int64)
+    for sm in np.argsort(-cycles.min(axis=1), kind="stable"):
+        nearest = np.argsort(cycles[sm], kind="stable")
+        taken[sm, nearest] = np.diff(np.minimum(np.cumsum(left[nearest]), count), prepend=0)
+        left -= taken[sm]
+    return taken

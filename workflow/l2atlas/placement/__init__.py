@@ -1,0 +1,19 @@
+"""Placing a program's tasks and data by the L2 map. docs/library.md is the manual."""
+
+from l2atlas.placement.buffer_map import BufferMap, map_buffer
+from l2atlas.placement.gain import Gain, estimate_gain
+from l2atlas.placement.layout import LINE_BYTES, Layout
+from l2atlas.placement.planning import Plan, header, include_dir, plan_tasks
+
+__all__ = [
+    "LINE_BYTES",
+    "BufferMap",
+    "Gain",
+    "Layout",
+    "Plan",
+    "estimate_gain",
+    "header",
+    "include_dir",
+    "map_buffer",
+    "plan_tasks",
+]

@@ -1,0 +1,98 @@
+"""A fast map that times every line with care, and so can be stored like a serial one."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Floats, Ints, flatten_grid, stack_rows
+from l2atlas.gpu.buffers import ChainBuffer
+from l2atlas.gpu.serial_map import Timing
+from l2atlas.gpu.timetable import OPERATIONS, Timetable
+from l2atlas.models.rough_groups import middle_of_three
+from l2atlas.placement.survey import Survey
+
+REPS = 2  # The least from which an analysis can tell noise from structure.
+_PHASES = 4
+_STRAY_CYCLES, _MAX_STRAYS = 0.5, 0.1  # Collisions put a few cells that far out; a dip, many.
+
+
+class _Sweep(NamedTuple):
+    windows: Ints  # [sm, line]
+    cycles: Ints  # [sm, 1], as is `ns`: the clocks over the whole sweep.
+    ns: Ints
+    excess: Floats  # Cycles per step beyond the survey's.
+
+
+def time_every_line(
+    timetable: Timetable,
+    survey: Survey,
+    buffer: ChainBuffer,
+    offsets: Ints,
+    timing: Timing,
+    rng: np.random.Generator,
+) -> Columns:
+    """Rows as in observations.map_columns, for self-pointing lines that `survey` has sorted.
+
+    Each stored window is the middle one of three. Lines are visited slice by slice, and the SMs at
+    work are further apart than any slice is long, so that no two meet in one.
+    """
+    lines, labels = buffer.addresses(offsets), survey.slice_of_line
+    slices = int(labels.max()) + 1
+    spacing = int(np.bincount(labels).max()) + 1
+    phases = max(_PHASES, -(-len(timetable.sms) * spacing // len(lines)))
+
+    def sweep(op: str, steps: int) -> _Sweep:
+        order = np.argsort(rng.permutation(slices)[labels], kind="stable")
+        windows = np.empty((len(timetable.sms), len(lines)), np.int64)
+        cycles, ns = np.zeros((2, len(timetable.sms), 1), np.int64)
+        batches = -(-len(lines) // timetable.lines_per_launch(steps, phases))
+        for batch in (order[first::batches] for first in range(batches)):
+            timed = timetable.sweep_once("chase", op, lines[batch], steps, phases)
+            windows[:, batch] = timed.windows.get().reshape(-1, len(batch))
+            cycles[:, 0] += timed.records["cycles"].astype(np.int64)
+            ns[:, 0] += timed.records["ns"].astype(np.int64)
+        return _Sweep(windows, cycles, ns, windows / steps - survey.cycles[op][:, labels])
+
+    parts = []
+    for op in OPERATIONS:
+        short = sweep(op, timing.short_loads).windows
+        steady = _steady_sweeps(partial(sweep, op, timing.loads), 3 * REPS)
+        for rep in range(REPS):
+            three = steady[rep::REPS]
+            parts.append(
+                flatten_grid(
+                    rep=rep,
+                    op=op,
+                    sm=timetable.sms[:, None],
+                    address=offsets,
+                    loads=timing.loads,
+                    window_cycles=middle_of_three(*(each.windows for each in three)),
+                    short_loads=timing.short_loads,
+                    turn_lines=len(lines),
+                    turn_short_cycles=short.sum(axis=1, keepdims=True),
+                    turn_cycles=sum(each.cycles for each in three),
+                    turn_ns=sum(each.ns for each in three),
+                    attempts=1,
+                    status=0,
+                )
+            )
+    return stack_rows(parts)
+
+
+def _steady_sweeps(sweep: Callable[[], _Sweep], count: int) -> list[_Sweep]:
+    """Repeats those in which a clock dipped: that of L2 or of a GPC does, for 100 ms or so."""
+    sweeps = [sweep() for _ in range(count)]
+    usual = np.median([each.excess[:, ::16] for each in sweeps], axis=(0, 2))[:, None]
+
+    def strays(each: _Sweep) -> float:
+        return float(np.mean(np.abs(each.excess - usual) > _STRAY_CYCLES))
+
+    for _ in range(count):
+        shares = [strays(each) for each in sweeps]
+        if max(shares) <= _MAX_STRAYS:
+            break
+        worst = int(np.argmax(shares))
+        sweeps[worst] = min(sweeps[worst], sweep(), key=strays)
+    return sweeps

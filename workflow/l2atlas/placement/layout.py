@@ -1,0 +1,89 @@
+"""Which slice each line of a buffer is in, and how far each slice is from each SM."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from l2atlas.arrays import Floats, Ints
+from l2atlas.errors import InputError
+from l2atlas.models.scheduling import deal_slices
+
+LINE_BYTES = 128
+
+Operation = Literal["load", "atomic"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Layout:
+    """The host's side of a map. Offsets are in bytes from the start of the buffer."""
+
+    sms: Ints  # The %smid of each row of `cycles`.
+    cycles: dict[str, Floats]  # For "load" and "atomic": [sm, slice].
+    partition_of_sm: Ints
+    partition_of_slice: Ints
+    slice_of_line: Ints
+    size: int
+    lead: int  # Bytes of the first line that come before the buffer.
+    device: int
+    l2_bytes: int
+    sm_mhz: float
+    seconds: float  # What mapping took.
+
+    def __repr__(self) -> str:
+        return (
+            f"<map of {self.size} bytes on device {self.device}: "
+            f"{len(self.sms)} SMs x {len(self.partition_of_slice)} slices>"
+        )
+
+    def latency(self, op: Operation) -> Floats:
+        """Cycles per operation, [sm, slice]."""
+        if op not in self.cycles:
+            raise InputError(f"op must be 'load' or 'atomic', not {op!r}")
+        return self.cycles[op]
+
+    def slices_of(self, offsets: ArrayLike) -> Ints:
+        """The slice that holds each byte offset."""
+        return self.slice_of_line[self.line_of(offsets)]
+
+    def line_of(self, offsets: ArrayLike) -> Ints:
+        """The place of each byte offset in `slice_of_line`."""
+        to_host = getattr(offsets, "get", None) or getattr(offsets, "cpu", None)  # CuPy, PyTorch.
+        wanted = np.asarray(to_host() if to_host else offsets)
+        if wanted.size and wanted.dtype.kind not in "iu":
+            raise InputError(f"offsets must be integers, not {wanted.dtype}")
+        if wanted.size and not 0 <= wanted.min() <= wanted.max() < self.size:
+            raise InputError(f"offsets must lie within the buffer's {self.size} bytes")
+        return (wanted.astype(np.int64) + self.lead) // LINE_BYTES
+
+    def lines(self) -> Ints:
+        """The offset of each line that lies wholly in the buffer."""
+        return np.arange(-self.lead % LINE_BYTES, self.size - LINE_BYTES + 1, LINE_BYTES)
+
+    def lines_near(self, sm: int, count: int, op: Operation = "load") -> Ints:
+        """The offsets of the `count` lines nearest to the SM with this %smid, nearest first."""
+        if sm not in self.sms:
+            raise InputError(f"this GPU has no SM {sm}; `sms` lists them")
+        lines = self._at_least(count)
+        cycles = self.latency(op)[np.searchsorted(self.sms, sm)]
+        rank = np.argsort(np.argsort(cycles)).astype(np.uint16)
+        return lines[np.argsort(rank[self.slices_of(lines)], kind="stable")[:count]]
+
+    def deal_lines(self, count: int, op: Operation = "load") -> Ints:
+        """[sm, count]: lines near each of `sms`, with none given twice."""
+        lines = self._at_least(count * len(self.sms))
+        cycles, slices = self.latency(op), self.slices_of(lines)
+        supply = np.bincount(slices, minlength=cycles.shape[1])
+        taken = deal_slices(cycles, supply, count)
+        starts = np.cumsum(supply) - supply + np.cumsum(taken, axis=0) - taken
+        runs = taken.ravel()
+        picks = np.repeat(starts.ravel() - (np.cumsum(runs) - runs), runs) + np.arange(runs.sum())
+        by_slice: Ints = lines[np.argsort(slices, kind="stable")]
+        return np.reshape(by_slice[picks], (len(self.sms), count))
+
+    def _at_least(self, count: int) -> Ints:
+        lines = self.lines()
+        if not 0 <= count <= len(lines):
+            raise InputError(f"{count} lines were asked for; the buffer has {len(lines)}")
+        return lines

@@ -1,0 +1,100 @@
+"""Plans that send tasks to SMs, and their form for kernels/l2atlas_plan.cuh."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from l2atlas import paths
+from l2atlas.arrays import Floats, Ints
+from l2atlas.errors import InputError
+from l2atlas.gpu.compiler import import_cupy
+from l2atlas.models.scheduling import assign_by_partition, assign_near
+from l2atlas.placement.layout import Layout, Operation
+
+_PLAN = np.dtype(
+    [(name, "u8") for name in ("tasks", "first", "counters")]
+    + [(name, "u4") for name in ("sm_limit", "shares_per_sm")]
+)
+_MAX_SHARES = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    layout: Layout
+    sm_of_task: Ints  # A %smid for each task.
+
+    def argument(self, shares_per_sm: int = 1) -> NDArray[Any]:
+        """The `l2atlas::Plan` to pass to a kernel. Keep this plan until the kernel has ended.
+
+        Give as many shares as each SM will run blocks: a block works on one share at a time.
+        """
+        if not 1 <= shares_per_sm <= _MAX_SHARES:
+            raise InputError(f"shares_per_sm must be from 1 to {_MAX_SHARES}")
+        pointers = [array.data.ptr for array in self._on_device]
+        return np.array([(*pointers, self.layout.sms.max() + 1, shares_per_sm)], _PLAN)
+
+    def queues(self) -> tuple[Ints, Ints]:
+        """The tasks, SM after SM, and where those of each %smid begin."""
+        counts = np.bincount(self.sm_of_task, minlength=self.layout.sms.max() + 1)
+        tasks = np.argsort(self.sm_of_task.astype(np.uint16), kind="stable")
+        return tasks, np.append(0, np.cumsum(counts))
+
+    @cached_property
+    def _on_device(self) -> list[Any]:
+        cupy = import_cupy()
+        tasks, first = self.queues()
+        with cupy.cuda.Device(self.layout.device):
+            host = (tasks, first, np.zeros(len(first) + 1))
+            arrays = [cupy.asarray(values.astype(np.uint32)) for values in host]
+            cupy.cuda.get_current_stream().synchronize()  # The kernel may use another stream.
+        return arrays
+
+
+def plan_tasks(
+    layout: Layout,
+    offsets: ArrayLike,
+    op: Operation = "load",
+    steps: ArrayLike = 1,
+    *,
+    spread: bool = False,
+) -> Plan:
+    """Send each task to an SM near its data, so that the last SM finishes as early as it can.
+
+    Task i makes `steps[i]` dependent operations in the slice of `offsets[i]`. That leaves an SM
+    with one or two slices, which many threads overload; `spread` just keeps to the partition.
+    """
+    slices, weights = describe_tasks(layout, offsets, steps)
+    cycles = layout.latency(op)
+    if spread:
+        rows = assign_by_partition(
+            layout.partition_of_sm, layout.partition_of_slice[slices], weights
+        )
+    else:
+        rows = assign_near(cycles, slices, weights)
+    return Plan(layout, layout.sms[rows])
+
+
+def describe_tasks(layout: Layout, offsets: ArrayLike, steps: ArrayLike) -> tuple[Ints, Floats]:
+    """The slice and the weight of each task."""
+    slices, weights = layout.slices_of(offsets), np.asarray(steps, float)
+    if slices.ndim != 1:
+        raise InputError("offsets must be one-dimensional: one offset for each task")
+    if weights.shape not in ((), slices.shape):
+        raise InputError(f"steps must be one number, or one for each of the {len(slices)} tasks")
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise InputError("steps must be finite and not negative")
+    return slices, np.broadcast_to(weights, slices.shape)
+
+
+def include_dir() -> Path:
+    """The folder of l2atlas_plan.cuh, for a compiler's -I."""
+    return paths.KERNELS
+
+
+def header() -> str:
+    """The text of l2atlas_plan.cuh. Unlike an #include, text is seen by CuPy's compile cache."""
+    return (include_dir() / "l2atlas_plan.cuh").read_text().replace("#pragma once\n", "")

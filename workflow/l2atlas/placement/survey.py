@@ -1,0 +1,140 @@
+"""The fast map: sort lines into slices roughly, then time one line of each slice with care."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from l2atlas.arrays import Floats, Ints
+from l2atlas.errors import MeasurementError
+from l2atlas.gpu.buffers import WORD_BYTES
+from l2atlas.gpu.clock import settle_clock
+from l2atlas.gpu.timetable import OPERATIONS, Timetable
+from l2atlas.models.clustering import group_means
+from l2atlas.models.rough_groups import absorb_strays, group_rough_profiles, steady_mean
+from l2atlas.models.statistics import rms
+from l2atlas.progress import say
+
+ROUGH_STEPS = 16
+CHECK_STEPS = 64
+TOLERANCE = 0.5  # Cycles rms by which a map may differ from serial turns.
+
+_SERIAL_TOLERANCE = 3.0  # Serial turns differ by more only if the GPU is shared or throttling.
+_CAREFUL_STEPS = 40
+_ROUGH_RADIUS, _CAREFUL_RADIUS = 0.25, 0.22  # Cycles rms; Hopper's closest slices differ by 0.29.
+_STRAY_RADIUS = 0.5
+_STEADY_REACH = 0.3  # Cycles by which undisturbed windows of one cell differ.
+_CHECKED_SMS, _CHECKED_LINES = 32, 2
+_CALIBRATION_SMS = 12
+_CLOCK_TOLERANCE = 0.002
+
+
+@dataclass(frozen=True)
+class Survey:
+    slice_of_line: Ints
+    cycles: dict[str, Floats]  # [sm, slice], as the serial probe would give them.
+    rough_excess: dict[str, float]  # What a rough window takes beyond that, per step,
+    check_excess: dict[str, float]  # and what a window of the serial check does.
+    disagreement: float  # With a sample of serial turns, in cycles rms.
+    serial: bool  # Whether it had to fall back to serial turns.
+
+
+def survey_lines(timetable: Timetable, lines: Ints, rng: np.random.Generator) -> Survey:
+    """Map the lines at these addresses, leaving their contents as they are."""
+    survey = fast_survey(timetable, lines, rng)
+    if survey.disagreement > TOLERANCE:
+        say(
+            f"warning: the fast map differs from serial turns by {survey.disagreement:.2f} cycles "
+            "rms; measuring one SM at a time, which takes seconds"
+        )
+        survey = _attempt(timetable, lines, rng, serial=True)
+    if survey.disagreement > _SERIAL_TOLERANCE:
+        raise MeasurementError(
+            f"even serial turns do not repeat ({survey.disagreement:.2f} cycles rms). "
+            "Map while nothing else runs on the GPU, and its clock is steady."
+        )
+    return survey
+
+
+def fast_survey(timetable: Timetable, lines: Ints, rng: np.random.Generator) -> Survey:
+    """With no fallback, but a second try: the clock of a GPU that was idle may still be rising."""
+    survey = _attempt(timetable, lines, rng, serial=False)
+    if survey.disagreement > TOLERANCE:
+        settle_clock(timetable.gpu, _CLOCK_TOLERANCE)
+        survey = _attempt(timetable, lines, rng, serial=False)
+    return survey
+
+
+def sample_turns(
+    timetable: Timetable, lines: Ints, rng: np.random.Generator
+) -> tuple[Ints, Ints, dict[str, Floats]]:
+    """Random cells timed one SM at a time: their SM rows, their lines, and the cycles per step."""
+    rows = rng.permutation(len(timetable.sms))[:_CHECKED_SMS]
+    picks = rng.integers(len(lines), size=(len(rows), _CHECKED_LINES))
+    cycles: dict[str, Floats] = {
+        op: timetable.turns("in_place", op, rows, lines[picks], CHECK_STEPS) / CHECK_STEPS
+        for op in OPERATIONS
+    }
+    return rows[:, None], picks, cycles
+
+
+def _attempt(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial: bool) -> Survey:
+    sms = len(timetable.sms)
+    rough: dict[str, Floats] = {
+        op: timetable.sweep("in_place", op, lines, ROUGH_STEPS, sms if serial else 1) / ROUGH_STEPS
+        for op in OPERATIONS
+    }
+    groups, typical = group_rough_profiles(_profiles(rough), _ROUGH_RADIUS)
+
+    phases = sms if serial else max(2, -(-sms // len(typical)))  # No two SMs on one line.
+    careful = {op: _time_carefully(timetable, op, lines[typical], phases, rng) for op in OPERATIONS}
+    slice_of_group, _ = group_rough_profiles(_profiles(careful), _CAREFUL_RADIUS)
+    tables = group_means(_profiles(careful), slice_of_group)
+    labels, tables = absorb_strays(slice_of_group[groups], tables, _STRAY_RADIUS)
+
+    rows, picks, checked = sample_turns(timetable, lines, rng)
+    check_excess = _calibrate(timetable, rng)
+    cycles, rough_excess, errors = {}, {}, []
+    for op, table in zip(OPERATIONS, np.split(tables.T, len(OPERATIONS)), strict=True):
+        # Concurrency and the window's length shift all cells alike; the serial turns undo that.
+        error = table[rows, labels[picks]] - (checked[op] - check_excess[op])
+        cycles[op] = table - np.median(error)
+        errors.append(error - np.median(error))
+        rough_excess[op] = float(
+            np.median(rough[op][rows, picks] - cycles[op][rows, labels[picks]])
+        )
+    return Survey(labels, cycles, rough_excess, check_excess, rms(np.array(errors)), serial)
+
+
+def _profiles(cycles: dict[str, Floats]) -> Floats:
+    return np.concatenate(list(cycles.values())).T
+
+
+def _time_carefully(
+    timetable: Timetable, op: str, lines: Ints, phases: int, rng: np.random.Generator
+) -> Floats:
+    """Three rounds in different orders, so that no collision repeats."""
+    rounds = np.empty((3, len(timetable.sms), len(lines)))
+    for windows in rounds:
+        order = rng.permutation(len(lines))
+        windows[:, order] = timetable.sweep("in_place", op, lines[order], _CAREFUL_STEPS, phases)
+    return steady_mean(rounds / _CAREFUL_STEPS, _STEADY_REACH)
+
+
+def _calibrate(timetable: Timetable, rng: np.random.Generator) -> dict[str, float]:
+    """Cycles per step that the timer and an in-place chain add, from a line of our own."""
+    word = timetable.gpu.cupy.zeros(WORD_BYTES, np.uint8).view(np.uint64)
+    word.set(np.array([word.data.ptr], np.uint64))
+    rows = rng.permutation(len(timetable.sms))[:_CALIBRATION_SMS]
+    line = np.full((len(rows), 1), word.data.ptr, np.uint64)
+    excess = {}
+    for op in OPERATIONS:
+        in_place, long, short = (
+            timetable.turns(chain, op, rows, line, steps).astype(float)
+            for chain, steps in (
+                ("in_place", CHECK_STEPS),
+                ("chase", CHECK_STEPS + 1),
+                ("chase", 1),
+            )
+        )
+        excess[op] = float(np.median(in_place - (long - short))) / CHECK_STEPS
+    return excess
