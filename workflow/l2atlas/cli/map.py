@@ -1,0 +1,73 @@
+"""`l2atlas map`."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+from typing import Annotated, Any
+
+import typer
+
+from l2atlas.cli.map_summary import describe_map
+from l2atlas.cli.output import JsonFlag, show
+from l2atlas.errors import InputError
+
+# Most of the command's time goes on imports. These keep the collector from rescanning them, and the
+# importing thread from holding up each launch.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+_SWITCH_SECONDS = 2e-4
+
+
+def command(
+    device: Annotated[str, typer.Option(help="A CUDA index, device name or UUID.")] = "0",
+    out: Annotated[Path | None, typer.Option(help="Also save the map, as a new file.")] = None,
+    allow_busy: Annotated[
+        bool, typer.Option("--allow-busy", help="Measure even if another process is computing.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure this GPU now, with the fast map."""
+    if out and (out.exists() or out.is_symlink()):
+        raise InputError(f"{out} exists, and an observation is never overwritten")
+
+    # Read when NumPy loads. On matrices this small, BLAS's threads cost seconds and save nothing.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+    from l2atlas import files
+    from l2atlas.config import load_config, probe_settings, seeds
+    from l2atlas.experiments.map.fast import measure_and_fit
+    from l2atlas.experiments.probing import ProbeJob, stamp
+    from l2atlas.gpu.devices import find_device, visible_devices
+    from l2atlas.gpu.exclusive import exclusive_gpu
+    from l2atlas.observations.map_columns import MAP_COLUMNS
+
+    # SciPy takes about as long to import as we spend waiting for the driver and the GPU.
+    importing = Thread(target=import_module, args=["scipy.cluster.hierarchy"])
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    importing.start()
+    chosen, config = find_device(visible_devices(), device), load_config()
+    with exclusive_gpu(chosen, allow_busy=allow_busy) as gpu:
+        job = ProbeJob(gpu, "map", "fast", 0, seeds()["probe"], probe_settings(config, "map"))
+        sensors = gpu.monitor.sensors()
+        measurement, fit = measure_and_fit(job, config["map"]["analysis"]["rank_terms"])
+        gpu.require_idle(own_processes=1)
+        provenance = stamp(job, measurement, sensors)
+
+    if out:
+        from l2atlas.observations import store
+
+        files.write_once(out, store.encode(provenance, measurement.columns, MAP_COLUMNS)[0])
+    show({"device": chosen.name, **fit.summary(), **measurement.facts}, _describe, as_json)
+
+
+def _describe(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "Device", found["device"]
+    yield from describe_map(found)
+    if found["method"] == "fast":
+        yield "Method", f"fast map, {found['check_rms']:.2f} cycles rms from sampled serial turns"
+    else:
+        yield "Method", "serial probe, because the fast map disagreed with sampled serial turns"
