@@ -1,0 +1,31 @@
+import re
+
+import pytest
+
+from tests import sass
+
+OPCODES = {"load": r"LDG\.E(\.64)?\.STRONG\.GPU", "atomic": r"ATOMG\.E\.ADD\.64\.STRONG\.GPU"}
+
+
+@pytest.mark.parametrize("architecture", sass.ARCHITECTURES)
+@pytest.mark.parametrize("chain", ["chase", "in_place"])
+@pytest.mark.parametrize("op", OPCODES)
+def test_a_fast_map_window_is_a_loop_of_one_operation(op, chain, architecture):
+    (window,) = sass.timed_windows(sass.disassemble("fast_map.cu", architecture)[f"{chain}_{op}"])
+    (access,) = sass.memory_accesses(window)
+    assert re.match(OPCODES[op], access)
+
+    result = re.search(r"(R\d+), (?:desc\[UR\d+\])?\[", access)[1]
+    after = window[window.index(access) + 1 :]
+    assert any(instruction.startswith("BRA") for instruction in after)
+    user = "STS" if chain == "chase" else "LOP3"  # What keeps the chain dependent.
+    assert any(re.match(rf"{user}.*\b{result}\b", instruction) for instruction in after)
+
+
+@pytest.mark.parametrize("architecture", sass.ARCHITECTURES)
+@pytest.mark.parametrize("policy", ["planned", "queued"])
+@pytest.mark.parametrize("op", OPCODES)
+def test_a_task_feeds_each_result_to_its_next_operation(op, policy, architecture):
+    instructions = sass.disassemble("makespan.cu", architecture)[f"{policy}_{op}"]
+    chained = rf"{OPCODES[op]} (PT, )?(?P<cursor>R\d+), (desc\[UR\d+\])?\[(?P=cursor)\b"
+    assert any(re.match(chained, instruction) for instruction in instructions)

@@ -1,0 +1,160 @@
+"""Tests that need the synthetic GPU in place of CuPy; test_on_synthetic.py runs them."""
+
+import gc
+import json
+import weakref
+
+import cupy
+import numpy as np
+import pytest
+import synthetic
+from typer.testing import CliRunner
+
+from l2atlas.cli import app
+from l2atlas.config import load_config, probe_settings
+from l2atlas.errors import InputError, MeasurementError
+from l2atlas.experiments import describe, load_part
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import MEASURED_HERE, Result
+from l2atlas.experiments.plotting import FigureJob
+from l2atlas.experiments.probing import ProbeJob, observe
+from l2atlas.gpu.devices import visible_devices
+from l2atlas.gpu.exclusive import exclusive_gpu
+from l2atlas.observations import store
+from l2atlas.placement import buffer_map, map_buffer
+from tests.placement import emulated
+
+
+@pytest.fixture
+def fault(monkeypatch):
+    return lambda name, value: monkeypatch.setitem(emulated.faults, name, value)
+
+
+def worst_error(mapped, array):
+    lines = mapped.lines()
+    truth = emulated.slice_of(array.data.ptr + lines)
+    return max(
+        np.abs(mapped.latency(op)[:, mapped.slices_of(lines)] - grid[:, truth]).max()
+        for op, grid in synthetic.planted().cycles.items()
+    )
+
+
+@pytest.mark.parametrize(("size", "skip"), [(300, 0), (5000, 77), (1 << 20, 5)])
+def test_every_line_gets_its_planted_latency(size, skip):
+    array = cupy.zeros(size, np.uint8)[skip:]
+    assert worst_error(map_buffer(array), array) < 0.2
+
+
+def test_partitions_and_slices_are_found():
+    mapped = map_buffer(cupy.zeros(1 << 18, np.uint8))
+    assert len(mapped.partition_of_slice) == synthetic.SLICES
+    assert np.array_equal(mapped.partition_of_sm, synthetic.planted().partition_of_sm)
+
+
+@pytest.mark.parametrize("size", [1 << 16, 1 << 18])
+def test_a_fast_map_that_disagrees_gives_way_to_serial_turns(fault, capsys, size):
+    fault("crowding", 8.0)
+    array = cupy.zeros(size, np.uint8)
+    assert worst_error(map_buffer(array), array) < 0.2
+    assert "one SM at a time" in capsys.readouterr().err
+
+
+def test_blocks_that_move_are_an_error(fault):
+    fault("migrate", True)
+    with pytest.raises(MeasurementError, match="shared"):
+        map_buffer(cupy.zeros(4096, np.uint8))
+
+
+def test_a_map_keeps_its_buffer_and_notices_other_pages(fault):
+    array = cupy.zeros(1 << 18, np.uint8)
+    alive, mapped = weakref.ref(array), map_buffer(array)
+    del array
+    gc.collect()
+    assert alive() is not None
+    assert mapped.holds()
+    fault("page", 1)
+    assert not mapped.holds()
+
+
+def test_the_producers_stream_is_awaited():
+    emulated.synchronized.clear()
+    map_buffer(cupy.zeros((8, 64), np.uint8).T)
+    assert emulated.synchronized == [7]
+
+
+@pytest.mark.parametrize(
+    ("array", "memory_type", "message"),
+    [
+        (np.zeros(512), 2, "host memory"),
+        ([1, 2], 2, "not a CUDA array"),
+        (cupy.zeros(512, np.uint8), 1, "host memory"),
+        (cupy.zeros(512, np.uint8), 3, "managed"),
+        (cupy.zeros(512, np.uint8)[::2], 2, "not contiguous"),
+        (cupy.zeros(512, np.uint8)[::-1], 2, "not contiguous"),
+        (cupy.zeros(0, np.uint8), 2, "empty"),
+        (cupy.zeros(2048, np.uint8), 2, "the limit"),
+    ],
+)
+def test_unsuitable_memory_is_refused(fault, monkeypatch, array, memory_type, message):
+    fault("memory_type", memory_type)
+    monkeypatch.setattr(buffer_map, "MAX_BYTES", 1024)
+    with pytest.raises(InputError, match=message):
+        map_buffer(array)
+
+
+def l2atlas(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.mark.parametrize(("crowding", "method"), [(0.0, "fast"), (8.0, "serial")])
+def test_the_command_saves_what_analyze_reads(fault, tmp_path, crowding, method):
+    fault("crowding", crowding)
+    file = tmp_path / "map.parquet"
+    measured = json.loads(l2atlas("map", "--json", "--out", file))
+    assert (measured["slices"], measured["method"]) == (synthetic.SLICES, method)
+    assert measured["load_mean"] == pytest.approx(
+        synthetic.planted().cycles["load"].mean(), abs=0.1
+    )
+    assert json.loads(l2atlas("analyze", "--json", file)).items() <= measured.items()
+    with pytest.raises(InputError, match="never overwritten"):
+        l2atlas("map", "--out", file)
+
+
+def test_sweeps_during_a_clock_dip_are_repeated(fault):
+    fault("dips", iter([0.7, 0, 0.7]))  # Two of the three windows behind one rep.
+    assert json.loads(l2atlas("map", "--json"))["noise_per_sm"] < 0.01
+
+
+def measure_makespan(folder):
+    knobs = {"buffer_bytes": "8 MiB", "steps": 4, "tasks_per_sm": 64, "planned_tasks": [100]}
+    config = load_config(
+        {"preset": "quick", "makespan": knobs | {"l2_multiples": [0.5], "examples": []}}
+    )
+    with exclusive_gpu(visible_devices()[0]) as gpu:
+        job = ProbeJob(gpu, "makespan", "test", 0, 1, probe_settings(config, "makespan"))
+        ((provenance, columns),) = observe(job)
+    return store.read(store.save(folder, provenance, columns, describe("makespan").columns))
+
+
+def test_makespan_recovers_the_planted_gain(tmp_path):
+    job = AnalysisJob("makespan", {"makespan": [measure_makespan(tmp_path)]}, {}, 0)
+    findings = load_part("makespan", "analysis").analyse(job)
+    assert findings.value("fast_map_rms") < 0.1
+    assert findings.value("fast_map_slices") == synthetic.SLICES
+    assert findings.value("makespan_cut_atomic_against_queue") > 0.2
+    assert findings.value("makespan_cut_shuffled") < findings.value("makespan_cut_load") / 2
+    for row in findings.tables["policies"]:
+        ragged_end = 0.04 if row["policy"] == "queue" else 0.002  # An ideal queue has none.
+        assert row["cut"] == pytest.approx(row["predicted_cut"], abs=ragged_end)
+
+    result = Result(
+        "makespan", "die", "test", MEASURED_HERE, findings, {"model": "", "l2_bytes": 1}
+    )
+    plots = load_part("makespan", "figures").draw(FigureJob([result], None))
+    assert [plot.name for plot in plots] == ["policies", "sweeps"]
+
+
+def test_a_policy_that_loses_a_task_fails_the_probe(fault, tmp_path):
+    fault("lost_tasks", 1)
+    with pytest.raises(MeasurementError, match="1 answers wrong"):
+        measure_makespan(tmp_path)

@@ -1,0 +1,131 @@
+"""The library and its header, on a real GPU."""
+
+import gc
+import runpy
+import weakref
+
+import numpy as np
+import pytest
+
+from l2atlas import paths
+from l2atlas.errors import InputError
+from l2atlas.placement import header, map_buffer, plan_tasks, survey
+
+KERNELS = r"""
+extern "C" __global__ void by_thread(l2atlas::Plan plan, unsigned* runs, unsigned* sms) {
+  l2atlas::for_each_task(plan, [&](unsigned task) {
+    atomicAdd(runs + task, 1);
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(sms[task]));
+    __nanosleep(2000);
+  });
+}
+extern "C" __global__ void by_warp(l2atlas::Plan plan, unsigned* runs, unsigned*) {
+  l2atlas::for_each_task<32>(plan, [&](unsigned task) { atomicAdd(runs + task, 1); });
+}
+extern "C" __global__ void write_late(unsigned* words, unsigned count) {
+  for (int nap = 0; nap < 200; ++nap) __nanosleep(500000);
+  for (unsigned i = 0; i < count; ++i) words[i] = 7;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def module(gpu):
+    return gpu.cupy.RawModule(code=header() + KERNELS)
+
+
+@pytest.fixture(scope="module")
+def layout(gpu):
+    return map_buffer(gpu.cupy.zeros(2 << 20, np.uint8))
+
+
+def run_plan(gpu, module, plan, name, grid, block, shares, launches=1):
+    runs, sms = gpu.cupy.zeros((2, max(1, len(plan.sm_of_task))), np.uint32)
+    for _ in range(launches):
+        module.get_function(name)(grid, block, (plan.argument(shares), runs, sms))
+    return runs.get()[: len(plan.sm_of_task)], sms.get()
+
+
+@pytest.mark.parametrize("tasks", [0, 1, 5000])
+@pytest.mark.parametrize(
+    ("grid", "block", "shares"),
+    [((1,), (1,), 1), ((7,), (33,), 3), ((3, 5, 9), (8, 4, 2), 1), ((4000,), (256,), 8)],
+)
+def test_each_task_runs_once_wherever_blocks_land(gpu, module, layout, tasks, grid, block, shares):
+    plan = plan_tasks(layout, layout.lines()[:tasks])
+    runs, _ = run_plan(gpu, module, plan, "by_thread", grid, block, shares, launches=3)
+    assert (runs == 3).all()
+
+
+def test_a_warp_shares_a_task(gpu, module, layout):
+    plan = plan_tasks(layout, layout.lines()[:1000])
+    assert (run_plan(gpu, module, plan, "by_warp", (50,), (100,), 2)[0] == 32).all()
+
+
+def test_tasks_run_on_their_planned_sm(gpu, module, layout):
+    plan = plan_tasks(layout, layout.lines())
+    _, sms = run_plan(gpu, module, plan, "by_thread", (len(layout.sms),), (1,), 1)
+    assert np.mean(sms == plan.sm_of_task) > 0.9
+
+
+def test_contents_stay_and_the_map_keeps_its_buffer(gpu):
+    contents = np.random.default_rng(0).integers(256, size=1 << 20, dtype=np.uint8)
+    array = gpu.cupy.asarray(contents)[3:]
+    alive, mapped = weakref.ref(array), map_buffer(array)
+    del array
+    gc.collect()
+    assert mapped.holds()
+    assert np.array_equal(alive().get(), contents[3:])
+
+
+def test_a_map_of_other_lines_does_not_hold(gpu):
+    mapped = map_buffer(gpu.cupy.zeros(1 << 20, np.uint8))
+    np.random.default_rng(0).shuffle(mapped.slice_of_line)
+    assert not mapped.holds()
+
+
+def test_mapping_waits_for_the_callers_stream(gpu, module):
+    words, stream = gpu.cupy.zeros(4096, np.uint32), gpu.cupy.cuda.Stream(non_blocking=True)
+    with stream:
+        module.get_function("write_late")((1,), (1,), (words, np.uint32(len(words))))
+    map_buffer(words, stream=stream)
+    assert stream.done
+    assert (words.get() == 7).all()
+
+
+def test_the_serial_fallback_gives_the_same_map(gpu, monkeypatch):
+    array = gpu.cupy.zeros(64 * 128, np.uint8)
+    fast = map_buffer(array)
+    monkeypatch.setattr(survey, "TOLERANCE", 0.0)
+    slow = map_buffer(array)
+    fast_cycles, slow_cycles = (m.cycles["atomic"][:, m.slice_of_line] for m in (fast, slow))
+    assert slow._survey.serial
+    assert np.sqrt(np.mean((fast_cycles - slow_cycles) ** 2)) < 0.5
+
+
+def test_managed_and_strided_memory_are_refused(gpu):
+    managed = gpu.cupy.ndarray(8, np.uint8, gpu.cupy.cuda.malloc_managed(8))
+    with pytest.raises(InputError, match="managed"):
+        map_buffer(managed)
+    with pytest.raises(InputError, match="contiguous"):
+        map_buffer(gpu.cupy.zeros(1024)[::2])
+
+
+def test_a_pytorch_tensor_is_accepted(gpu):
+    torch = pytest.importorskip("torch")
+    tensor = torch.ones(512, 512, device="cuda", dtype=torch.bfloat16, requires_grad=True)
+    mapped = map_buffer(tensor.T, stream=torch.cuda.Stream())
+    assert mapped.size == 2 * tensor.numel()
+    assert mapped.holds()
+    assert bool((tensor == 1).all())
+    with pytest.raises(InputError, match="host memory"):
+        map_buffer(torch.ones(1024).pin_memory())
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("sharded_counters", {"items": 100_003}), ("list_lookups", {"share_of_l2": 0.05})],
+)
+def test_an_example_agrees_with_the_cpu(gpu, name, size):
+    race = runpy.run_path(str(paths.ROOT / "examples" / f"{name}.py"))["run"](trials=2, **size)
+    assert (race.with_map.seconds > 0).all()  # `run` raises if a result is wrong.

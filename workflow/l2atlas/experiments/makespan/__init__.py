@@ -1,0 +1,1 @@
+"""Does the map pay: its cost, and what placement by it saves."""

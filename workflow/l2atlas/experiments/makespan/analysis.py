@@ -1,0 +1,150 @@
+"""What each policy and each example saves, and what the map that they need costs."""
+
+from typing import Any
+
+from l2atlas.arrays import Columns, stack_rows
+from l2atlas.experiments.analysing import AnalysisJob
+from l2atlas.experiments.findings import Findings, Quantity, Rows
+from l2atlas.experiments.makespan.costs import fast_map_quantities, part_of, setup_quantities
+from l2atlas.experiments.makespan.points import Point, points_of
+from l2atlas.experiments.makespan.rows import NANO
+
+_POLICIES = ("weighted", "queue", "near", "spread", "moved", "shuffled")
+
+
+def analyse(job: AnalysisJob) -> Findings:
+    columns = stack_rows([observation.columns for observation in job.observations])
+    base = {point.op: point for point in points_of(columns, "policy")}
+    occupancy, sizes = points_of(columns, "occupancy"), points_of(columns, "size")
+    full = {point.op: point for point in occupancy}  # Sorted, so the last of each operation wins.
+    variants = job.observations[0].provenance.facts["example_variants"]
+    examples = [_example(columns, point, variants) for point in points_of(columns, "example")]
+
+    costs = [*fast_map_quantities(columns), *setup_quantities(columns)]
+    sweeps = [
+        _row(p, v)
+        for p in (*base.values(), *occupancy, *sizes)
+        for v in ("near", "spread", "queue")
+    ]
+    policies = [_row(base[op], policy) for op in ("load", "atomic") for policy in _POLICIES]
+    return Findings(
+        [*costs, *_cuts(base, full, sizes), *_example_quantities(examples)],
+        [
+            *_cost_statements(costs),
+            *_cut_statements(base, full),
+            *map(_example_statement, examples),
+        ],
+        tables={"policies": [_brief(row) for row in policies], "examples": examples},
+        exports={"sweeps": sweeps},
+        model={"policies": policies, "sweeps": sweeps},
+    )
+
+
+def _cuts(base: dict[str, Point], full: dict[str, Point], sizes: list[Point]) -> list[Quantity]:
+    largest = {point.op: point for point in sizes}
+    cuts = {policy: base["load"].cut(policy) for policy in _POLICIES if policy != "near"}
+    for op, point in base.items():
+        cuts[op] = point.cut("near")
+        cuts[f"{op}_against_queue"] = point.cut("near", against="queue")
+        cuts[f"{op}_full_occupancy"] = full[op].cut("near")
+        cuts[f"{op}_full_occupancy_spread"] = full[op].cut("spread")
+        cuts[f"{op}_full_occupancy_queue"] = full[op].cut("queue")
+        if op in largest:
+            cuts[f"{op}_largest_set"] = largest[op].cut("near")
+            cuts[f"{op}_largest_set_spread"] = largest[op].cut("spread")
+    return [
+        *(Quantity(f"makespan_cut_{name}", "fraction", *cuts[name]) for name in sorted(cuts)),
+        Quantity("makespan_working_set_bytes", "bytes", base["load"].working_set),
+        Quantity("makespan_full_occupancy_threads", "count", full["load"].threads),
+    ]
+
+
+def _row(point: Point, policy: str) -> dict[str, Any]:
+    cut = point.cut(policy)
+    return {
+        "part": point.part,
+        "op": point.op,
+        "policy": policy,
+        "threads_per_sm": point.threads,
+        "working_set_mib": point.working_set / 2**20,
+        "tasks": point.tasks,
+        "measured_ms": 1e3 * point.seconds[policy].mean(),
+        "predicted_ms": 1e3 * point.predicted_seconds[policy],
+        "cut": cut.value,
+        "low": cut.low,
+        "high": cut.high,
+        "predicted_cut": point.predicted_cut(policy),
+    }
+
+
+def _brief(row: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value for key, value in row.items() if key not in ("part", "tasks", "predicted_ms")
+    }
+
+
+def _example(columns: Columns, point: Point, variants: dict[str, list[str]]) -> dict[str, Any]:
+    rows = part_of(columns, "example")
+    setup = rows["measured"][(rows["op"] == point.op) & (rows["variant"] == "setup")].mean() / NANO
+    before, after = point.seconds["without_map"].mean(), point.seconds["with_map"].mean()
+    cut = point.cut("with_map", against="without_map")
+    return {
+        "example": point.op,
+        "threads_per_sm": point.threads,
+        "working_set_mib": point.working_set / 2**20,
+        "best_without_map": variants[point.op][0],
+        "without_map_us": 1e6 * before,
+        "with_map_us": 1e6 * after,
+        "cut": cut.value,
+        "low": cut.low,
+        "high": cut.high,
+        "setup_s": setup,
+        "repaid_after_runs": round(setup / (before - after)) if after < before else None,
+    }
+
+
+def _example_quantities(examples: Rows) -> list[Quantity]:
+    return [
+        quantity
+        for row in examples
+        for quantity in (
+            Quantity(f"{row['example']}_cut", "fraction", row["cut"], row["low"], row["high"]),
+            Quantity(f"{row['example']}_repaid_runs", "count", row["repaid_after_runs"]),
+            Quantity(f"{row['example']}_threads_per_sm", "count", row["threads_per_sm"]),
+            Quantity(f"{row['example']}_bytes", "bytes", round(row["working_set_mib"] * 2**20)),
+        )
+    ]
+
+
+def _cost_statements(costs: list[Quantity]) -> list[str]:
+    found: dict[str, Any] = {quantity.name: quantity.value for quantity in costs}
+    return [
+        f"The fast map is {found['fast_map_speedup']:.0f} times as fast as the serial probe and "
+        f"{found['fast_map_rms']:.2f} cycles rms from it; they find {found['fast_map_slices']:.0f} "
+        f"and {found['fast_map_serial_slices']} slices. Mapping every line of "
+        f"{found['buffer_map_bytes'] / 2**20:.0f} MiB takes {found['buffer_map_seconds']:.2f} s."
+    ]
+
+
+def _change(cut: float) -> str:
+    return f"{abs(cut):.1%} {'less' if cut >= 0 else 'more'}"
+
+
+def _cut_statements(base: dict[str, Point], full: dict[str, Point]) -> list[str]:
+    return [
+        f"{op.capitalize()}s ({base[op].conditions}): against an equal split, tasks near their "
+        f"data take {_change(base[op].cut('near').value)} time, the paper's weighted shares "
+        f"{_change(base[op].cut('weighted').value)}, and a queue with no map "
+        f"{_change(base[op].cut('queue').value)}. At full occupancy ({full[op].conditions}) tasks "
+        f"sent near their data take {_change(full[op].cut('near').value)}."
+        for op in ("load", "atomic")
+    ]
+
+
+def _example_statement(row: dict[str, Any]) -> str:
+    runs = row["repaid_after_runs"]
+    return (
+        f"Example {row['example']} ({row['threads_per_sm']} threads per SM, "
+        f"{row['working_set_mib']:.1f} MiB) takes {_change(row['cut'])} time than its best version "
+        f"without a map; its set-up is {f'repaid after {runs:,} runs' if runs else 'never repaid'}."
+    )

@@ -1,0 +1,85 @@
+"""The policies side by side, and where the gain ends."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter, ScalarFormatter
+
+from l2atlas.experiments.findings import Result, Rows
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
+
+_COLOURS = {"load": "C0", "atomic": "C1"}
+_STYLES = {"near": "o-", "spread": "^:", "queue": "s--"}
+_CUT = "Cut from equal split (%)"
+
+
+def draw(job: FigureJob) -> Iterator[Plot]:
+    yield _policies(job.dies())
+    yield _sweeps(job.dies(3))
+
+
+def _percent(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The cuts, and the lengths of their error bars."""
+    cut, low, high = (
+        100 * np.array([row[k] for row in rows], float) for k in ("cut", "low", "high")
+    )
+    return cut, np.abs([cut - low, high - cut])
+
+
+def _policies(dies: list[Result]) -> Plot:
+    figure, axes = die_panels(dies)
+    for die, panel in axes:
+        for shift, (op, colour) in zip((-0.2, 0.2), _COLOURS.items(), strict=True):
+            rows = [row for row in die.findings.model["policies"] if row["op"] == op]
+            places, (cut, bars) = np.arange(len(rows)) + shift, _percent(rows)
+            panel.bar(places, cut, 0.38, yerr=bars, color=colour, label=f"{op.capitalize()}s")
+            predicted = [100 * row["predicted_cut"] for row in rows]
+            label = "Predicted" if shift > 0 else None
+            panel.plot(places, predicted, "kD", markerfacecolor="white", markersize=3, label=label)
+        panel.set_xticks(range(len(rows)), [row["policy"] for row in rows])
+        panel.set(ylabel=_CUT)
+    figure.legend(*axes[0][1].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return Plot(
+        "policies",
+        "Each policy against an equal split, with one thread per SM on L2-resident lines. "
+        "`weighted` is the paper's; `queue` needs no map; `shuffled` uses a wrong one.",
+        figure,
+    )
+
+
+def _sweeps(dies: list[Result]) -> Plot:
+    figure, axes = panels(2 * len(dies))
+    for die, by_threads, by_size in zip(dies, axes[::2], axes[1::2], strict=True):
+        rows = die.findings.model["sweeps"]
+        _sweep(by_threads, [row for row in rows if row["part"] != "size"], "threads_per_sm")
+        _sweep(by_size, [row for row in rows if row["part"] == "size"], "working_set_mib")
+        by_threads.set(
+            title=die.label, xlabel=f"Threads per SM ({rows[0]['working_set_mib']:.1f} MiB)"
+        )
+        by_size.set(title=die.label, xlabel="Working set (MiB; one thread per SM)")
+        by_size.axvline(die.gpu["l2_bytes"] / 2**20, color="grey")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return Plot(
+        "sweeps",
+        "Tasks sent near their data, tasks spread over their partition, and a queue with no map, "
+        "as occupancy and working set grow. The grey line is the size of L2.",
+        figure,
+    )
+
+
+def _sweep(panel: Axes, rows: Rows, along: str) -> None:
+    panel.axhline(0, color="black", linewidth=0.6)
+    panel.set(ylabel=_CUT)
+    if not rows:
+        panel.text(0.5, 0.6, "Not in this preset", ha="center", transform=panel.transAxes)
+        return
+    for (op, colour), (policy, style) in product(_COLOURS.items(), _STYLES.items()):
+        own = [row for row in rows if (row["op"], row["policy"]) == (op, policy)]
+        cut, bars = _percent(own)
+        label = f"{op.capitalize()}s, {policy}"
+        panel.errorbar([row[along] for row in own], cut, bars, fmt=style, color=colour, label=label)
+    panel.set_xscale("log", base=2)
+    panel.xaxis.set_major_formatter(ScalarFormatter())
+    panel.xaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,68 @@
+"""What mapping and planning cost, and how well the fast map agrees with the serial probe."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from l2atlas.arrays import Columns, Ints
+from l2atlas.experiments.makespan.rows import MILLI, NANO, rows
+from l2atlas.experiments.probing import ProbeJob
+from l2atlas.gpu.buffers import ChainBuffer, random_lines
+from l2atlas.gpu.timetable import OPERATIONS, Timetable
+from l2atlas.models.slice_map import SliceMap, reduce_to_slices
+from l2atlas.observations.maps import to_latency_map
+from l2atlas.placement import LINE_BYTES, Layout, plan_tasks
+from l2atlas.placement.survey import Survey, survey_lines
+
+
+def fast_against_serial(job: ProbeJob, buffer: ChainBuffer, layout: Layout) -> Iterator[Columns]:
+    """Both probes on the same lines, which also test the map of the whole buffer."""
+    count = job.settings["serial_lines"]
+    offsets = np.sort(random_lines(job.rng("serial lines"), count, buffer.size, LINE_BYTES))
+    buffer.link(offsets, offsets)
+    serial = job.map_lines(buffer, offsets, reps=1)
+    die = reduce_to_slices(to_latency_map(serial.columns))
+    once = serial.gpu_seconds / serial.columns["attempts"].mean()  # Repeated turns do not count.
+    yield rows("probe", variant="serial", count=die.slices.count, measured=NANO * once)
+
+    lines = die.lines.addresses
+    surveys = []
+    for trial in range(job.settings["fast_maps"]):
+        started = time.perf_counter()
+        addresses, rng = buffer.addresses(offsets), job.rng("survey", trial)
+        timetable = Timetable(job.gpu, int(addresses[0]), rng)
+        surveys.append(survey_lines(timetable, addresses, rng))
+        yield rows(
+            "probe",
+            variant="fallback" if surveys[-1].serial else "fast",
+            count=surveys[-1].cycles["load"].shape[1],
+            trial=trial,
+            measured=NANO * (time.perf_counter() - started),
+        )
+    for trial, survey in enumerate(surveys):
+        yield from _cells(die, survey, np.searchsorted(offsets, lines), trial)
+
+    for op in OPERATIONS:
+        error = layout.cycles[op][:, layout.slices_of(lines)] - die.lines.mean(op)
+        yield rows("line", op=op, measured=MILLI * np.sqrt(np.mean(error**2, axis=0)))
+
+
+def _cells(die: SliceMap, survey: Survey, lines: Ints, trial: int) -> Iterator[Columns]:
+    """Each slice of the serial probe, beside the fast map's slice for most of its lines."""
+    votes = np.zeros((die.slices.count, survey.slice_of_line.max() + 1), np.int64)
+    np.add.at(votes, (die.slices.of_line, survey.slice_of_line[lines]), 1)
+    for op in OPERATIONS:
+        fast = survey.cycles[op][:, votes.argmax(axis=1)]
+        yield rows(
+            "cell", op=op, trial=trial, measured=MILLI * fast, reference=MILLI * die.mean(op)
+        )
+
+
+def planning_times(job: ProbeJob, layout: Layout) -> Iterator[Columns]:
+    """From offsets to a plan on the GPU."""
+    for tasks in job.settings["planned_tasks"]:
+        offsets = job.rng("planned", tasks).choice(layout.lines(), tasks)
+        started = time.perf_counter()
+        plan_tasks(layout, offsets).argument()
+        yield rows("planning", count=tasks, measured=NANO * (time.perf_counter() - started))
