@@ -57,3 +57,12 @@ def test_the_patterns_are_what_their_names_say(planted, tmp_path):
 def test_a_stride_between_lines_is_refused(planted, tmp_path):
     with pytest.raises(ConfigError, match=r"patterns\.stride_bytes"):
         run("patterns", planted_gpu(), tmp_path, stride_bytes=200)
+
+
+def test_a_long_chain_is_timed_in_stretches_that_are_never_compared(planted, tmp_path):
+    gpu = planted_gpu()
+    found = run("patterns", gpu, tmp_path, laps=250).findings
+    stretches = [lines for kernel, lines, *_ in planted.calls if kernel == "time_hops"]
+    assert max(map(len, stretches)) * 250 * 200e-6 * gpu.device.sms <= 100  # Milliseconds.
+    assert len(stretches) > 4
+    assert found.value("patterns_r") > 0.9999

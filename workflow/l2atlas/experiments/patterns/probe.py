@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from l2atlas.gpu.serial_map import Timing, measure_serial_map
 _SHORT_WINDOW = 2
 _CHAIN_LINES_PER_SLICE = 4  # A hop's latency depends a little on the hop before it.
 _LOADS_PER_TURN = 1024  # With fewer, a turn is too short to tell its clock.
+_ROUGH_NS_PER_HOP = 200  # Only sizes the launches.
+_MAX_STRETCH = 1024  # The most lines that the serial map puts in one turn.
 
 
 def probe(job: ProbeJob) -> Iterator[Measurement]:
@@ -61,17 +64,20 @@ def _measure(
     def order(sms: Ints) -> Ints:
         return rng.permutation(sms) if pattern.turn_step is None else sms[:: pattern.turn_step]
 
-    operations = {"load": pattern.kernel}
-    rows = measure_serial_map(
+    timing, stretches = _timing(job, pattern, len(lines)), [lines]
+    if pattern.chained:
+        timing, stretches = _one_launch_each(lines, timing, job.gpu.device.sms)
+    time_stretch = partial(
+        measure_serial_map,
         job.gpu,
         buffer,
-        lines,
         reps=1,
-        timing=_timing(job, pattern, len(lines)),
+        timing=timing,
         order=order,
-        operations=operations,
+        operations={"load": pattern.kernel},
         settle=False,
-    ).columns
+    )
+    rows = stack_rows([time_stretch(stretch).columns for stretch in stretches])
     return stack_rows(
         [
             flatten_grid(pattern=pattern.name, weighting=weighting, rep=rep, **_sums(rows, counted))
@@ -88,6 +94,18 @@ def _timing(job: ProbeJob, pattern: Pattern, lines: int) -> Timing:
         short_loads=_SHORT_WINDOW,
         stall_cycles=4 * job.timing.stall_cycles,  # So short a window scatters more.
     )
+
+
+def _one_launch_each(lines: Ints, timing: Timing, sms: int) -> tuple[Timing, list[Ints]]:
+    """Stretches of a chain, and a timing under which the serial map splits none of them.
+
+    The serial map compares its launches on a reference line. A chain ignores that line and takes
+    one more hop, so launches on different stretches would pass for a dip of the L2 clock.
+    """
+    line_ns = _ROUGH_NS_PER_HOP * (1 + timing.short_loads + timing.loads) * sms
+    longest = np.clip(timing.launch_ms * 1e6 // line_ns, 1, _MAX_STRETCH)
+    stretches = np.array_split(lines, int(np.ceil(len(lines) / longest)))
+    return replace(timing, launch_ms=100 * timing.launch_ms), stretches
 
 
 def _sums(rows: Columns, counted: Ints) -> Columns:
