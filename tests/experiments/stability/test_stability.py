@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from l2atlas.errors import MeasurementError
 from l2atlas.experiments.stability import probe
 from tests.experiment_runs import analysed, figure_names, measure, planted_gpu, run, said
 from tests.planted_serial_map import MHZ, PlantedSerialMap
@@ -99,3 +100,16 @@ def test_a_map_that_was_preempted_throughout_is_not_judged(bench, tmp_path):
 def test_a_few_sms_at_another_clock_are_left_out_of_the_headline(bench, tmp_path):
     bench.mhz_after = MHZ * np.where(np.arange(len(bench.planted.die.sms)) < 4, 0.996, 1)
     assert run("stability", bench.gpu, tmp_path).findings.value("stability_r") > 0.9999
+
+
+def test_a_map_that_fails_while_the_gpu_cools_is_taken_again(bench, tmp_path, monkeypatch):
+    failures = [MeasurementError("the clock moved")]
+
+    def measure_map(*arguments, reps, **keywords):
+        if failures and bench.seconds and reps > 1:
+            raise failures.pop()
+        return bench.planted.measure(*arguments, reps=reps, **keywords)
+
+    monkeypatch.setattr(probe, "measure_serial_map", measure_map)
+    assert run("stability", bench.gpu, tmp_path).findings.value("stability_r") > 0.9999
+    assert not failures

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from l2atlas.arrays import Columns, flatten_grid, stack_rows
+from l2atlas.errors import MeasurementError
 from l2atlas.experiments.probing import Measurement, ProbeJob
 from l2atlas.experiments.slice_lines import find_slice_lines
 from l2atlas.experiments.stability.schema import AFTER, BEFORE, DURING
@@ -57,7 +58,12 @@ class _Session:
         while True:
             late = time.monotonic() >= deadline
             if abs(settle_clock(job.gpu, tolerance) / mhz - 1) <= tolerance or late:
-                serial = self._measure(job.settings["reps"], job.timing)
+                try:
+                    serial = self._measure(job.settings["reps"], job.timing)
+                except MeasurementError:
+                    if late:
+                        raise
+                    continue  # The clocks of a GPU that is still cooling wander.
                 if abs(serial.sm_mhz / mhz - 1) <= tolerance:
                     break
                 if late:
