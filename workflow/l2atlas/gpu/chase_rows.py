@@ -13,8 +13,8 @@ from l2atlas.gpu.clock import megahertz
 from l2atlas.gpu.screening import TurnStatus, repeat_disturbed
 from l2atlas.gpu.serial_map import Timing
 
-# No mix of hits and misses adds this much to twice the usual window; a context switch does.
-_INTERRUPTION_CYCLES = 100_000
+# Misses make a window up to this many times the usual one; a context switch adds far more.
+_MISS_OVER_HIT, _INTERRUPTION_CYCLES = 2.5, 100_000
 # An SM's true clock can dip by 0.4% for tenths of a second, which moves a latency by half as much.
 # That matters to a map, but not to a curve.
 _LEAST_CLOCK_TOLERANCE = 0.01
@@ -35,7 +35,7 @@ class Trial:
 
 
 def interrupted(timed: Timed) -> bool:
-    longest = 2 * np.median(timed.cycles) + _INTERRUPTION_CYCLES
+    longest = _MISS_OVER_HIT * np.median(timed.cycles) + _INTERRUPTION_CYCLES
     moved = timed.record["sm_before"] != timed.record["sm_after"]
     return bool(moved or timed.cycles.max() > longest)
 
