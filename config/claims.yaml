@@ -80,7 +80,7 @@ claims:
     across_dies: true
     published: 100%; per-SM r 0.63
     measured: die_accuracy_means
-    beside: [die_accuracy]
+    beside: [cards_told_apart, die_accuracy]
     requires:
       - { quantity: cards_of_one_model, at_least: 2, step: measure a second card of one model }
     holds: [{ quantity: die_accuracy_means, at_least: 0.95 }]

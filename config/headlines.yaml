@@ -5,7 +5,7 @@ Atomic latency, near / far partition (cycles): [atomic_near, atomic_far]
 R² of the additive model / with one rank-1 term / of wire distance:
   [r2_additive, r2_rank1, r2_distance]
 Working set that stays at near latency: [near_capacity_bytes]
-Correlation of the map before and after a soak: [stability_r]
+Soak (s) / correlation of the map before and after it: [soak_seconds, stability_r]
 SM identified from timing, same pages / other pages: [sm_accuracy, sm_accuracy_other_pages]
 Fast map against the serial probe, speed-up / error (cycles rms): [fast_map_speedup, fast_map_rms]
 Makespan cut at one thread per SM on L2-resident lines, loads / atomics:
