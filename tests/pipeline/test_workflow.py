@@ -109,7 +109,7 @@ def test_a_missing_feature_is_recorded_and_all_still_finishes(project):
 
 
 @pytest.mark.parametrize(
-    ("gpu", "config", "advice"),
+    ("machine", "config", "advice"),
     [
         (GPU, ["devices=3"], "is not present"),
         (None, ["devices=0"], "is not present"),
@@ -118,5 +118,5 @@ def test_a_missing_feature_is_recorded_and_all_still_finishes(project):
         (None, ["timing={loads: many}"], "`timing.loads`"),
     ],
 )
-def test_a_wrong_set_up_says_what_to_do(project, gpu, config, advice):
-    assert advice in project.snakemake("all", gpu=gpu, config=config, fails=True).stdout
+def test_a_wrong_set_up_says_what_to_do(project, machine, config, advice):
+    assert advice in project.snakemake("all", gpu=machine, config=config, fails=True).stdout

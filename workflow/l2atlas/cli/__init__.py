@@ -1,10 +1,9 @@
 """The `l2atlas` command. Each subcommand has a module, which imports what it needs when it runs."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 import typer
 
+from l2atlas.cli import analyze, compare, devices, run, verify
+from l2atlas.cli import map as map_
 from l2atlas.errors import exit_on_failure
 
 app = typer.Typer(
@@ -13,11 +12,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
-for _name in ("run", "devices", "map", "analyze", "compare", "verify"):
-    if find_spec(f"{__name__}.{_name}"):
-        _module = import_module(f"{__name__}.{_name}")
-        app.command(_name, **getattr(_module, "COMMAND_OPTIONS", {}))(_module.command)
+app.command("run", context_settings=run.COMMAND_OPTIONS["context_settings"])(run.command)
+app.command("devices")(devices.command)
+app.command("map")(map_.command)
+app.command("analyze")(analyze.command)
+app.command("compare")(compare.command)
+app.command("verify")(verify.command)
 
 
 def main() -> None:

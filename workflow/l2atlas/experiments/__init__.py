@@ -1,7 +1,6 @@
 """The table of experiments. docs/architecture.md says what each folder provides."""
 
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 
 from l2atlas.experiments.spec import Experiment
@@ -20,7 +19,6 @@ NAMES = (
     "die_identity",
     "makespan",
 )
-NAMES = tuple(name for name in NAMES if (Path(__file__).parent / name / "schema.py").exists())  # type: ignore[assignment]
 
 
 def module_name(experiment: str, part: str) -> str:
