@@ -1,4 +1,5 @@
-# Every knob, with its default. Override one with `--config key=value`, a nested one with
+# The shared knobs, with their defaults; experiments/ holds each experiment's.
+# Override one with `--config key=value`, a nested one with
 # `--config 'map={lines: 2048}'`, or many with `--configfile`. config/README.md has the details.
 
 devices: auto # auto (every visible GPU), none, or a list of CUDA indices, names or UUIDs

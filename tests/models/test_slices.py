@@ -110,3 +110,19 @@ def test_a_map_without_loads_is_refused():
     latency, _ = partitioned_die().measure()
     with pytest.raises(InputError, match="needs loads"):
         find_slices(replace(latency, cycles={"atomic": latency.cycles["atomic"]}))
+
+
+@pytest.mark.parametrize(("reps", "disturbed"), [(1, [0]), (3, [0]), (3, [0, 1, 2])])
+def test_a_disturbed_line_is_not_counted_as_a_slice(reps, disturbed):
+    latency, _ = partitioned_die().measure(reps=reps)
+    latency.cycles["load"][disturbed, :4, 0] += 3
+    slices = find_slices(latency)
+    assert (slices.count, slices.status) == (13, "unresolved")
+
+
+def test_a_slice_met_only_once_still_counts_if_it_repeats():
+    die = partitioned_die()
+    latency, truth = die.measure()
+    keep = (truth != 5) | (np.arange(len(truth)) == np.argmax(truth == 5))
+    slices = find_slices(latency.with_lines(keep))
+    assert (slices.count, slices.status) == (die.slices, "resolved")

@@ -12,7 +12,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command("run", context_settings=run.COMMAND_OPTIONS["context_settings"])(run.command)
+app.command("run", context_settings=run.PASS_ARGUMENTS_ON)(run.command)
 app.command("devices")(devices.command)
 app.command("map")(map_.command)
 app.command("analyze")(analyze.command)

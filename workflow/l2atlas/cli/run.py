@@ -8,7 +8,7 @@ import typer
 
 from l2atlas import paths
 
-COMMAND_OPTIONS = {"context_settings": {"allow_extra_args": True, "ignore_unknown_options": True}}
+PASS_ARGUMENTS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 _SETS_CORES = re.compile(r"-[a-zA-Z]*[cj](\d*|all)|--(cores|jobs|profile|workflow-profile)(=.*)?")
 

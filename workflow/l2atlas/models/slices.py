@@ -16,6 +16,7 @@ from l2atlas.models.clustering import (
     nearest_neighbour_distance,
 )
 from l2atlas.models.partitions import Partitions, find_partitions
+from l2atlas.models.statistics import rms_distances
 
 Status = Literal["resolved", "lower_bound", "unresolved"]
 
@@ -26,6 +27,7 @@ _WIDE_MARGIN = 5.0  # Noisier data still counts if all its groups are this many 
 _MIN_GAP = 1.2  # Smallest unmerged distance over largest merged one.
 _MAX_CHANCE_OF_MISS = 0.01
 _FALSE_ALARM = 1e-3
+_SUSPECT_SHARE = 0.15  # Chance of a group this small, below which it needs further evidence.
 _NOISE_FLOOR = 1e-3  # Cycles; stands in for the noise of data that has none.
 
 
@@ -70,7 +72,7 @@ def find_slices(latency: LatencyMap) -> Slices:
 
     keys = group_means(np.column_stack([latency.mean("load").mean(axis=0), side]), clusters.labels)
     of_line = np.argsort(np.lexsort(keys.T))[clusters.labels]
-    status, reason = _judge(profiles, clusters, noise, partitions)
+    status, reason = _judge(by_rep, profiles, clusters, noise, partitions)
     return Slices(of_line, status, reason, partitions, noise, clusters.closest)
 
 
@@ -85,7 +87,11 @@ def _same_slice_distance(by_rep: Floats, profiles: Floats) -> float:
 
 
 def _judge(
-    profiles: Floats, clusters: Clusters, noise: float, partitions: Partitions | None
+    by_rep: Floats,
+    profiles: Floats,
+    clusters: Clusters,
+    noise: float,
+    partitions: Partitions | None,
 ) -> tuple[Status, str]:
     sizes = np.bincount(clusters.labels)
     if doubt := _doubt_about_groups(sizes, clusters, noise):
@@ -98,6 +104,8 @@ def _judge(
             f"too few lines: {len(profiles)} could well have missed a slice "
             f"(chance up to {chance:.0%})"
         )
+    if _has_stray_group(by_rep, profiles, clusters.labels, noise):
+        return "unresolved", "a group has too few lines for a slice, and may be disturbed lines"
     if _hides_a_split(profiles, clusters.labels):
         return "lower_bound", "a group varies more than noise: it holds slices too alike to part"
     if _holds_double_share(sizes):
@@ -124,6 +132,27 @@ def _doubt_about_groups(sizes: Ints, clusters: Clusters, noise: float) -> str | 
             f"and of two ({clusters.closest:.2f})"
         )
     return None
+
+
+def _has_stray_group(by_rep: Floats, profiles: Floats, labels: Ints, noise: float) -> bool:
+    """Whether a group is far below a slice's share of lines, with nothing else to vouch for it.
+
+    It passes if it repeats as well as the others, and stands as far off as they do.
+    """
+    from scipy.special import bdtr
+
+    sizes = np.bincount(labels)
+    small = bdtr(sizes, sizes.sum(), 1 / len(sizes)) * len(sizes) < _SUSPECT_SHARE
+    if not small.any():
+        return False
+    if len(by_rep) == 1 or (~small).sum() < 2:
+        return bool(sizes.min() == 1)
+    centres = group_means(profiles, labels)
+    apart = rms_distances(centres, centres) + np.diag(np.full(len(sizes), np.inf))
+    crowded = apart[small].min() < 0.9 * apart[~small][:, ~small].min()
+    lines = small[labels]
+    unsteady = _same_slice_distance(by_rep[:, lines], profiles[lines]) > CUT_OVER_NOISE * noise
+    return bool(crowded or unsteady)
 
 
 def _hides_a_split(profiles: Floats, labels: Ints) -> bool:
