@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from l2atlas.models.rough_groups import absorb_strays, group_rough_profiles, steady_mean
+from l2atlas.models.rough_groups import (
+    absorb_strays,
+    group_rough_profiles,
+    spoilt_lines,
+    steady_mean,
+)
 from l2atlas.models.statistics import rms_distances
 from tests.planted import partitioned_die
 
@@ -28,8 +33,16 @@ def test_noise_alone_leaves_most_lines_in_one_group():
 
 def test_a_lone_line_joins_a_close_slice_but_not_a_distant_one():
     profiles = np.array([[280.3], [280.0], [283.0]])
-    labels, kept = absorb_strays(np.array([0, 1, 1, 2]), profiles, 0.5)
+    labels, kept = absorb_strays(np.array([0, 1, 1, 2]), profiles)
     assert kept[labels].ravel().tolist() == [280, 280, 280, 283]
+
+
+def test_a_line_with_one_large_error_is_spoilt_but_a_lone_slice_is_not():
+    profiles = np.random.default_rng(0).normal(280, 0.06, (100, 264))
+    profiles[3, 70] -= 2.5
+    profiles[5] += 1
+    profiles[50:, :66] += 0.6  # A close slice, with many lines.
+    assert np.flatnonzero(spoilt_lines(profiles)).tolist() == [3]
 
 
 def test_a_disturbed_round_is_left_out():

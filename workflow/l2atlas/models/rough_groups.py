@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, unused-ignore]
 
-from l2atlas.arrays import Floats, Ints
+from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.models.statistics import rms_distances
 
+_STRAY_RADIUS = 0.5  # Cycles rms; a lone line further than this from all others is a slice.
+_SPOILT_OVER_MEDIAN = 1.4
 _RANK = 9  # Enough to keep Hopper's closest slices apart; each further term lets in more noise.
 _REACH_OVER_MEDIAN = 3.0  # Two standard deviations, were the noise normal.
 
@@ -50,8 +52,8 @@ def _group(points: Floats, radius: float) -> tuple[Ints, Ints]:
     return labels, order[np.searchsorted(labels[order], np.arange(labels.max() + 1))]
 
 
-def absorb_strays(labels: Ints, profiles: Floats, radius: float) -> tuple[Ints, Floats]:
-    """Gives a group of one line to a larger one within `radius`; `profiles` has a row per group.
+def absorb_strays(labels: Ints, profiles: Floats) -> tuple[Ints, Floats]:
+    """Gives a group of one line to a larger one close by; `profiles` has a row per group.
 
     The hash deals lines evenly, so such a line was more likely mistimed than alone in its slice.
     """
@@ -60,10 +62,23 @@ def absorb_strays(labels: Ints, profiles: Floats, radius: float) -> tuple[Ints, 
         return labels, profiles
     distances = rms_distances(profiles[lone], profiles[~lone])
     target = np.arange(len(profiles))
-    close = distances.min(axis=1) <= radius
+    close = distances.min(axis=1) <= _STRAY_RADIUS
     target[np.flatnonzero(lone)[close]] = np.flatnonzero(~lone)[distances.argmin(axis=1)[close]]
     kept, labels = np.unique(target[labels], return_inverse=True)
     return labels, profiles[kept]
+
+
+def spoilt_lines(profiles: Floats) -> Mask:
+    """Rows of [line, cell] that no other row matches within the noise, though one comes close.
+
+    A few large errors do that, and clustering would take each such line for a slice of its own.
+    """
+    distances = rms_distances(profiles, profiles)
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances.min(axis=1)
+    return np.asarray(
+        (nearest > _SPOILT_OVER_MEDIAN * np.median(nearest)) & (nearest < _STRAY_RADIUS)
+    )
 
 
 def middle_of_three(first: ArrayLike, second: ArrayLike, third: ArrayLike) -> NDArray[Any]:

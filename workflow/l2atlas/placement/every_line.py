@@ -8,13 +8,14 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats, Ints, flatten_grid, stack_rows
 from l2atlas.gpu.buffers import ChainBuffer
+from l2atlas.gpu.screening import TurnStatus
 from l2atlas.gpu.serial_map import Timing
 from l2atlas.gpu.timetable import OPERATIONS, Timetable
-from l2atlas.models.rough_groups import middle_of_three
+from l2atlas.models.rough_groups import middle_of_three, spoilt_lines
 from l2atlas.placement.survey import Survey
 
 REPS = 2  # The least from which an analysis can tell noise from structure.
-_PHASES = 4
+_PHASES = 2
 _STRAY_CYCLES, _MAX_STRAYS = 0.5, 0.1  # Collisions put a few cells that far out; a dip, many.
 
 
@@ -36,7 +37,8 @@ def time_every_line(
     """Rows as in observations.map_columns, for self-pointing lines that `survey` has sorted.
 
     Each stored window is the middle one of three. Lines are visited slice by slice, and the SMs at
-    work are further apart than any slice is long, so that no two meet in one.
+    work are further apart than any slice is long, so that no two meet in one. A line that
+    collisions have spoilt all the same is stored, but marked as disturbed.
     """
     lines, labels = buffer.addresses(offsets), survey.slice_of_line
     slices = int(labels.max()) + 1
@@ -55,12 +57,14 @@ def time_every_line(
             ns[:, 0] += timed.records["ns"].astype(np.int64)
         return _Sweep(windows, cycles, ns, windows / steps - survey.cycles[op][:, labels])
 
-    parts = []
+    parts, profiles = [], []
     for op in OPERATIONS:
         short = sweep(op, timing.short_loads).windows
         steady = _steady_sweeps(partial(sweep, op, timing.loads), 3 * REPS)
         for rep in range(REPS):
             three = steady[rep::REPS]
+            windows = middle_of_three(*(each.windows for each in three))
+            profiles.append(windows / timing.loads)
             parts.append(
                 flatten_grid(
                     rep=rep,
@@ -68,17 +72,20 @@ def time_every_line(
                     sm=timetable.sms[:, None],
                     address=offsets,
                     loads=timing.loads,
-                    window_cycles=middle_of_three(*(each.windows for each in three)),
+                    window_cycles=windows,
                     short_loads=timing.short_loads,
                     turn_lines=len(lines),
                     turn_short_cycles=short.sum(axis=1, keepdims=True),
                     turn_cycles=sum(each.cycles for each in three),
                     turn_ns=sum(each.ns for each in three),
                     attempts=1,
-                    status=0,
                 )
             )
-    return stack_rows(parts)
+    by_op = np.reshape(profiles, (len(OPERATIONS), REPS, -1, len(lines))).mean(axis=1)
+    spoilt = spoilt_lines(np.concatenate(list(by_op)).T)
+    columns = stack_rows(parts)
+    disturbed = np.isin(columns["address"], offsets[spoilt])
+    return columns | {"status": np.where(disturbed, TurnStatus.PREEMPTED, TurnStatus.GOOD)}
 
 
 def _steady_sweeps(sweep: Callable[[], _Sweep], count: int) -> list[_Sweep]:

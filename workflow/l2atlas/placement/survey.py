@@ -21,7 +21,6 @@ TOLERANCE = 0.5  # Cycles rms by which a map may differ from serial turns.
 _SERIAL_TOLERANCE = 3.0  # Serial turns differ by more only if the GPU is shared or throttling.
 _CAREFUL_STEPS = 40
 _ROUGH_RADIUS, _CAREFUL_RADIUS = 0.25, 0.22  # Cycles rms; Hopper's closest slices differ by 0.29.
-_STRAY_RADIUS = 0.5
 _STEADY_REACH = 0.3  # Cycles by which undisturbed windows of one cell differ.
 _CHECKED_SMS, _CHECKED_LINES = 32, 2
 _CALIBRATION_SMS = 12
@@ -89,7 +88,7 @@ def _attempt(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial
     careful = {op: _time_carefully(timetable, op, lines[typical], phases, rng) for op in OPERATIONS}
     slice_of_group, _ = group_rough_profiles(_profiles(careful), _CAREFUL_RADIUS)
     tables = group_means(_profiles(careful), slice_of_group)
-    labels, tables = absorb_strays(slice_of_group[groups], tables, _STRAY_RADIUS)
+    labels, tables = absorb_strays(slice_of_group[groups], tables)
 
     rows, picks, checked = sample_turns(timetable, lines, rng)
     check_excess = _calibrate(timetable, rng)
