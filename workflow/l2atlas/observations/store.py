@@ -164,12 +164,18 @@ def _is_noisy(values: NDArray[Any]) -> bool:
 
 
 def _to_arrow(name: str, values: NDArray[Any], kind: str) -> Any:
+    """From buffers, because `pa.array` imports pandas, which takes longer than some probes."""
     if kind == "str":
-        return pa.array(values.astype(str), pa.string())
-    narrowed = values.astype(kind)
+        names, codes = np.unique(values.astype(str), return_inverse=True)
+        encoded = [text.encode() for text in names.tolist()]
+        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+        parts = pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))
+        return pa.StringArray.from_buffers(len(names), *parts).take(_to_arrow(name, codes, "int32"))
+    narrowed = np.ascontiguousarray(values.astype(kind))
     if not np.array_equal(narrowed, values):
         raise ValueError(f"column {name} does not fit in {kind}")
-    return pa.array(narrowed)
+    buffers = [None, pa.py_buffer(narrowed)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(narrowed.dtype), len(narrowed), buffers)
 
 
 def _to_numpy(column: Any) -> NDArray[Any]:
