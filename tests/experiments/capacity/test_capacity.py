@@ -26,7 +26,7 @@ def test_a_partitioned_cache_shows_four_levels(l2_mib, monkeypatch, tmp_path):
     assert near.low <= near.value < near.high <= near.value + 2 * MIB
     assert found.value("capacity_sampling_error") < 0.03
     assert "they are copied" in said(result)
-    assert "100% come from DRAM" in said(result)
+    assert "it is a mean of two latencies" in said(result)
 
 
 def test_every_l2_knee_is_refined_to_the_resolution(monkeypatch, tmp_path):

@@ -10,6 +10,8 @@ from l2atlas.models.plateaus import first_rise
 from l2atlas.models.sources import Source, far_homes, sources
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load
 
+MIB = 2**20
+
 
 def first_knees(columns: Columns, rise: float, **wanted: int | str) -> Floats:
     """The first knee of one curve in each rep, in bytes; NaN where it has none."""

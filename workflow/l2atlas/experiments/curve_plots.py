@@ -8,11 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
+from l2atlas.experiments.chase_results import MIB
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.plotting import panels
-
-MIB = 2**20
-LATENCY = "Latency (cycles)"
 
 
 def draw_curve(panel: Axes, curve: Mapping[str, Any], label: str, scale: float = 1) -> None:
@@ -20,7 +18,7 @@ def draw_curve(panel: Axes, curve: Mapping[str, Any], label: str, scale: float =
     sizes = scale * np.array(curve["bytes"]) / MIB
     (line,) = panel.plot(sizes, curve["cycles"], ".-", linewidth=0.8, label=label)
     panel.fill_between(sizes, curve["low"], curve["high"], color=line.get_color(), alpha=0.25, lw=0)
-    panel.set_ylabel(LATENCY)
+    panel.set_ylabel("Latency (cycles)")
 
 
 def size_axis(panel: Axes, label: str) -> None:
@@ -41,14 +39,14 @@ def die_rows(dies: Sequence[Result], columns: int = 2) -> tuple[Figure, list[lis
     return figure, rows
 
 
-def legend_below(figure: Figure) -> None:
+def legend_below(figure: Figure, columns: int = 5, **style: Any) -> None:
     """With each label of any panel once."""
     entries = {
         label: handle
         for panel in figure.axes
         for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=5)
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, **style)
 
 
 def draw_homes(panel: Axes, histograms: Mapping[str, Mapping[str, Any]]) -> None:

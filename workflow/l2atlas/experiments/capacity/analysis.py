@@ -7,7 +7,7 @@ import numpy as np
 from l2atlas.arrays import Columns
 from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.capacity.schema import SAMPLED, SERIAL, SINGLE
-from l2atlas.experiments.chase_results import saved_curve, saved_histograms, served_from
+from l2atlas.experiments.chase_results import MIB, saved_curve, saved_histograms, served_from
 from l2atlas.experiments.findings import Findings, Quantity, Rows
 from l2atlas.models.plateaus import MIN_SIZES, Plateau, find_plateaus, median_curve
 from l2atlas.models.sources import Source, sources
@@ -15,7 +15,6 @@ from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load, good_rows
 from l2atlas.observations.pooling import pooled
 
-MIB = 2**20
 # Level -> the quantities for its latency and for the size at which it ends.
 _QUANTITIES = {
     "L1": ("l1_latency", "l1_capacity_bytes"),
@@ -29,8 +28,9 @@ _MOST = 0.8
 def name_levels(plateaus: list[Plateau], l2_bytes: int) -> dict[str, Plateau]:
     """By where they lie, so that a missing plateau does not shift the names of the others."""
     l1 = [p for p in plateaus if p.up_to_bytes < l2_bytes / 8]
-    dram = [p for p in plateaus if p.up_to_bytes > 1.25 * l2_bytes]
-    l2 = [p for p in plateaus if p not in l1 + dram]
+    past_l2 = [p for p in plateaus if p.up_to_bytes > 1.25 * l2_bytes]
+    l2 = [p for p in plateaus if p not in l1 + past_l2]
+    dram = [p for p in past_l2 if p.from_bytes > l2_bytes / 8]  # A flat curve shows no level.
     levels = {"L1": l1[:1], "near L2": l2[:1], "far L2": l2[1:2], "DRAM": dram[:1]}
     return {name: found[0] for name, found in levels.items() if found}
 
@@ -142,12 +142,16 @@ def _curve_rows(sampled: Columns) -> Rows:
     return [{"bytes": size, "cycles": cycles} for size, cycles in points]
 
 
+def _size(size: float) -> str:
+    return f"{size / MIB:.4g} MiB" if size >= MIB else f"{size / 1024:.4g} KiB"
+
+
 def _statements(
     table: Rows, levels: dict[str, Plateau], served: dict[str, dict[str, Any]], l2_bytes: int
 ) -> list[str]:
     steps = [
         f"{row['level']} {row['cycles']:.0f} cycles"
-        + (f" up to {row['up_to_bytes'] / MIB:.3g} MiB" if row["up_to_bytes"] > 0 else "")
+        + (f" up to {_size(row['up_to_bytes'])}" if row["up_to_bytes"] > 0 else "")
         for row in table
     ]
     statements = [f"Plateaus: {'; '.join(steps) or 'none'}."]
@@ -166,9 +170,11 @@ def _statements(
         statements.append(usable)
     if len(homes := served.get("far L2", {})) == 2:
         own, other = homes["near"], homes["far"]
+        mixed = min(other["from_far_l2"], own["from_dram"]) > _MOST
         statements.append(
-            f"The far plateau is a mean of two latencies. Of the lines with a far home, "
-            f"{other['from_far_l2']:.0%} hit there ({other['cycles']:.0f} cycles); of those with a "
-            f"near home, {own['from_dram']:.0%} come from DRAM ({own['cycles']:.0f} cycles)."
+            f"On the far plateau, {other['from_far_l2']:.0%} of the lines with a far home hit "
+            f"there ({other['cycles']:.0f} cycles), and {own['from_dram']:.0%} of those with a "
+            f"near home come from DRAM ({own['cycles']:.0f} cycles)."
+            + (" So it is a mean of two latencies, not that of the far partition." if mixed else "")
         )
     return statements

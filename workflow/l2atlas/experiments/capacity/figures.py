@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 
+from l2atlas.experiments.chase_results import MIB
 from l2atlas.experiments.curve_plots import (
-    MIB,
     die_rows,
     draw_curve,
     draw_homes,

@@ -1,6 +1,7 @@
 """One page: the evidence for every answer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -165,13 +166,13 @@ def _sums(panel: Axes, model: Model, style: Model) -> None:
     )
 
 
-_PANELS = (
+_PANELS: tuple[Callable[[Axes, Model, Model], None], ...] = (
     _ladder,
     _fills,
     _overlaps,
     _stores,
-    lambda panel, model, style: _eviction(panel, model, style, "l1"),
-    lambda panel, model, style: _eviction(panel, model, style, "l2"),
+    partial(_eviction, cache="l1"),
+    partial(_eviction, cache="l2"),
     _spread,
     _sums,
 )

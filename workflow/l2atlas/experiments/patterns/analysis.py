@@ -8,13 +8,12 @@ import numpy as np
 from l2atlas.arrays import Floats, Ints
 from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.findings import Findings, Quantity, Rows
-from l2atlas.experiments.patterns.schema import BY_SLICE, PATTERNS, PLAIN
+from l2atlas.experiments.patterns.schema import BY_SLICE, ONE_ADDRESS, PATTERNS, PLAIN
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.statistics import CONFIDENCE, correlation, mean_interval, rms
 from l2atlas.observations.pooling import pooled
 from l2atlas.observations.provenance import Provenance
 
-ONE_ADDRESS = "one_address"
 Profiles = dict[str, Floats]  # Pattern -> [rep, sm].
 
 
@@ -98,6 +97,8 @@ def _worst(pairs: Rows) -> dict[str, Any]:
 def _statements(worst: dict[str, dict[str, Any]], provenance: Provenance) -> list[str]:
     facts, settings = provenance.facts, provenance.settings
     main, plain, single = worst.values()
+    if np.isnan([pair["r"] for pair in worst.values()]).any():
+        return ["Some patterns have no correlation: their SMs do not differ, or were disturbed."]
     groups = "slices" if facts["slices_status"] == "resolved" else "groups of alike lines"
     return [
         f"With {facts['slices']} {groups} weighted equally, the least alike patterns "
@@ -105,6 +106,6 @@ def _statements(worst: dict[str, dict[str, Any]], provenance: Provenance) -> lis
         f"{main['rms_cycles']:.2f} cycles rms. Shuffled SMs give {main['null_low']:.2f} to "
         f"{main['null_high']:.2f}.",
         f"On {min(settings['plain_lines'], settings['lines'])} lines as they come the worst pair "
-        f"reaches r {plain['r']:.4f}, and a single address reaches {single['r']:.2f}: "
+        f"reaches r {plain['r']:.4f}, and a single address as little as {single['r']:.2f}: "
         "each sees its own mix of slices.",
     ]

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.patterns.schema import BY_SLICE
+from l2atlas.experiments.patterns.schema import BY_SLICE, ONE_ADDRESS
 from l2atlas.experiments.plotting import FigureJob, Plot, die_panels
 
 _CLOSEST = 1e-7
@@ -24,10 +25,8 @@ def _profiles(dies: list[Result]) -> Plot:
             cycles = np.array(values, float)
             centred = cycles - np.nanmean(cycles)
             panel.plot(model["sms"], centred, marker, fillstyle="none", mew=0.5, label=name)
-        panel.set(xlabel="SM (%smid)", ylabel="Latency less its mean (cycles)")
-    figure.legend(
-        *axes[0][1].get_legend_handles_labels(), loc="outside lower center", ncols=4, markerscale=2
-    )
+        panel.set(xlabel="SM (%smid)", ylabel="Less the mean (cycles)")
+    legend_below(figure, columns=4, markerscale=2)
     return Plot("profiles", "Each SM's latency by pattern, with slices weighted equally.", figure)
 
 
@@ -36,7 +35,7 @@ def _pairs(dies: list[Result]) -> Plot:
     for die, panel in axes:
         groups: dict[str, list[float]] = {"By slice": [], "Unweighted": [], "One address": []}
         for pair in die.findings.exports["pairs"]:
-            plain = "One address" if pair["second"] == "one_address" else "Unweighted"
+            plain = "One address" if pair["second"] == ONE_ADDRESS else "Unweighted"
             groups["By slice" if pair["weighting"] == BY_SLICE else plain].append(pair["r"])
             groups.setdefault("Shuffled", []).append(pair["null_high"])
         for row, values in enumerate(groups.values()):

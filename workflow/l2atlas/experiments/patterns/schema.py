@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from l2atlas.experiments.spec import Experiment
 
 BY_SLICE, PLAIN = "slices", "plain"
+ONE_ADDRESS = "one_address"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ PATTERNS = (
     Pattern("ld_nc", kernel=("patterns.cu", "time_read_only")),
     Pattern("ascending", turn_step=1),
     Pattern("descending", turn_step=-1),
-    Pattern("one_address", "one_address"),
+    Pattern(ONE_ADDRESS, ONE_ADDRESS),
 )
 
 EXPERIMENT = Experiment(

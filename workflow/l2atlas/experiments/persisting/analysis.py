@@ -6,7 +6,7 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats, Ints
 from l2atlas.experiments.analysing import AnalysisJob
-from l2atlas.experiments.chase_results import saved_curve, saved_histograms, served_from
+from l2atlas.experiments.chase_results import MIB, saved_curve, saved_histograms, served_from
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.persisting.schema import (
     DEFAULT,
@@ -21,7 +21,6 @@ from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import cycles_per_load, good_rows
 from l2atlas.observations.pooling import pooled
 
-MIB = 2**20
 _MOST = 0.8
 _NOTICEABLE_SAVING = 0.05
 _UNSTREAMED, _STREAMED, _SET_LATE = "No stream", "Persisting", "Window set late"

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from l2atlas.experiments.curve_plots import MIB, die_rows, draw_curve, draw_homes, legend_below
+from l2atlas.experiments.chase_results import MIB
+from l2atlas.experiments.curve_plots import die_rows, draw_curve, draw_homes, legend_below
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.plotting import FigureJob, Plot, die_panels
 

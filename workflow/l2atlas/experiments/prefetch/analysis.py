@@ -82,7 +82,8 @@ def _largest(shifts: list[Estimate]) -> Estimate:
 def _statements(largest: Estimate, fetched: dict[int, dict[str, Estimate]]) -> list[str]:
     knee = "Not every modifier's curve has a knee, so their shift is undetermined."
     if np.isfinite(largest.value):
-        knee = f"The modifiers move the capacity knee by at most {largest.value:.2%}."
+        bound = "" if largest.high is None else f", and its interval reaches {largest.high:.2%}"
+        knee = f"The largest shift of the capacity knee is {largest.value:.2%}{bound}."
     places: dict[str, list[str]] = {}
     for miss, by_modifier in fetched.items():
         sizes = ", ".join(

@@ -59,7 +59,7 @@ def _analyse_soak(observation: Observation) -> Findings:
     }
     return Findings(
         quantities,
-        [_load_statement(observation, seconds, load), *_map_statements(rows, r, seconds)],
+        [_load_statement(observation, seconds, load), *_map_statements(rows, r, cell_rms, seconds)],
         tables={"maps": rows},
         model={
             "soak_seconds": seconds,
@@ -92,9 +92,13 @@ def _load_statement(observation: Observation, seconds: float, load: dict[str, Es
     return f"{ran}. NVML's medians: {', '.join(readings) or 'none available'}."
 
 
-def _map_statements(rows: Rows, r: Estimate, seconds: float) -> list[str]:
-    if np.isfinite(r.value):
-        verdict = f"At equal clocks the maps before and after agree per SM at r {r.value:.6f}."
+def _map_statements(rows: Rows, r: Estimate, cell_rms: Estimate, seconds: float) -> list[str]:
+    if np.isfinite(cell_rms.value):
+        per_sm = f", and agree per SM at r {r.value:.6f}" if np.isfinite(r.value) else ""
+        verdict = (
+            f"At equal clocks the maps before and after differ by {cell_rms.value:.2f} cycles rms"
+            f"{per_sm}."
+        )
     elif any(row["phase"] == AFTER for row in rows):
         verdict = "The clock did not return after the soak, so no two maps are at equal clocks."
     else:

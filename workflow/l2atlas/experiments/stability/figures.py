@@ -1,12 +1,14 @@
 """The maps against the cold one, and the sensors through the soak."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
+from l2atlas.experiments.stability.schema import DURING
 
 _SENSORS = (
     ("sm_percent", 1, "Utilisation (%)"),
@@ -14,6 +16,8 @@ _SENSORS = (
     ("celsius", 1, "Temperature (°C)"),
     ("sm_mhz", 1, "SM clock (MHz)"),
 )
+_SHORTEST_PAUSE_MS = 100  # Below a map and its checkpoint, and above the gaps between launches.
+_RING: dict[str, Any] = {"fillstyle": "none", "markersize": 4}
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
@@ -46,15 +50,25 @@ def _maps(dies: list[Result]) -> Plot:
 
 def _sensors(dies: list[Result]) -> Plot:
     figure, axes = panels(len(_SENSORS), height=1.8)
-    for (name, scale, label), panel in zip(_SENSORS, axes, strict=True):
-        for die in dies:
-            sensors = die.findings.model["sensors"]
+    for index, die in enumerate(dies):
+        sensors, colour = die.findings.model["sensors"], f"C{index}"
+        seconds = np.array(sensors["wall_ms"]) / 1e3
+        loaded = np.array(sensors["phase"]) == DURING
+        idle_ms = np.diff(np.subtract(sensors["wall_ms"], sensors["soak_ms"])[loaded])
+        pauses = np.flatnonzero(idle_ms > _SHORTEST_PAUSE_MS) + 1
+        for (name, scale, _), panel in zip(_SENSORS, axes, strict=True):
             readings = scale * np.array(sensors[name], float)
-            panel.plot(np.array(sensors["wall_ms"]) / 1e3, readings, lw=0.8, label=_label(die))
+            broken = (np.insert(values[loaded], pauses, np.nan) for values in (seconds, readings))
+            panel.plot(*broken, ".-", color=colour, lw=0.8, markersize=1, label=_label(die))
+            panel.plot(seconds[~loaded], readings[~loaded], "o", color=colour, **_RING)
+    for (_, _, label), panel in zip(_SENSORS, axes, strict=True):
         panel.set(xlabel="Time (s)", ylabel=label)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    axes[0].set_ylim(-5, 105)
+    axes[0].plot([], [], "o", color="0.3", label="Before and after the soak", **_RING)
+    legend_below(figure, columns=2)
     return Plot(
         "sensors",
-        "NVML's readings, from before the soak to after it. Dips follow the pauses for a map.",
+        "NVML's readings. A line breaks where the soak paused for a map; NVML averages over up "
+        "to a second, so the pause shows in the readings that follow.",
         figure,
     )
