@@ -15,7 +15,7 @@ MASK = 0x5A800
 SM_IDS = np.r_[0:24, 30:54, 64:80]
 
 
-def analyse(die, side_of=lambda offsets: parity(offsets, MASK), clusters=True, noise=0.07):
+def analyse(die, side_of=lambda offsets: parity(offsets, MASK), clusters=True, noise=0.07, page=0):
     """Measure a die whose slices are dealt by `side_of`. Odd pages swap the sides."""
     rng, sides = np.random.default_rng(0), die.partition_of_sm.max() + 1
 
@@ -44,7 +44,7 @@ def analyse(die, side_of=lambda offsets: parity(offsets, MASK), clusters=True, n
     }
     observations = {
         "topology": [observed(pages, facts)],
-        "map": [observed(map_columns(LatencyMap(die.sms, offsets, cycles)))],
+        "map": [observed(map_columns(LatencyMap(die.sms, (page << 21) + offsets, cycles)))],
     }
     return analysis.analyse(AnalysisJob("topology", observations, {"folds": 5}, 0))
 
@@ -84,6 +84,10 @@ def test_one_partition_without_clusters(tmp_path):
     assert [found.value(name) for name in ("partition_mask", "mirror_r", "gpcs")] == [None] * 3
     assert {(row["gpc"], row["partition"]) for row in found.exports["sms"]} == {(None, 0)}
     assert drawn(found, tmp_path) == ["floor_plan", "symmetry"]
+
+
+def test_the_hash_is_solved_on_a_map_of_a_later_page():
+    assert analyse(wired_die(SM_IDS, 2), page=1).value("partition_mask") == MASK
 
 
 def test_a_hash_that_is_no_parity_is_not_reported():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from l2atlas.errors import NotSupportedError
+from l2atlas.errors import InputError, NotSupportedError
 from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.findings import Findings
 from l2atlas.experiments.topology import exports
@@ -19,7 +19,10 @@ _FEWEST_SMS = 4
 
 def analyse(job: AnalysisJob) -> Findings:
     probed = job.observations[0]
-    die = reduce_to_slices(maps.to_latency_map(job.by_experiment["map"][0].columns))
+    try:
+        die = reduce_to_slices(maps.to_latency_map(job.by_experiment["map"][0].columns))
+    except InputError as error:
+        raise NotSupportedError(str(error)) from error
     partitions = die.slices.partitions
     if partitions is None or die.slices.count < 2 or len(die.lines.sms) < _FEWEST_SMS:
         raise NotSupportedError(f"the map shows too few SMs or slices ({die.slices.reason})")
@@ -41,7 +44,10 @@ def analyse(job: AnalysisJob) -> Findings:
     ]
     statements = [statement for part in parts for statement in part.statements]
     if die.slices.status != "resolved":
-        statements.append(f"The exported slices may be incomplete: {die.slices.reason}.")
+        statements.append(
+            f"The exports, the mirror and the distance model rest on {die.slices.count} groups of "
+            f"lines, which may miss, merge or split slices: {die.slices.reason}."
+        )
     return Findings(
         [quantity for part in parts for quantity in part.quantities],
         statements,

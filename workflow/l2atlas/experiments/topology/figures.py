@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
 
@@ -66,7 +67,6 @@ def _draw_partition(panel: Axes, exports: dict[str, Any], side: int) -> None:
 
 def _symmetry(dies: list[Result]) -> Plot:
     figure, axes = die_panels(dies, columns=3 if len(dies) > 4 else 2, height=2.5)
-    keys = {}
     for die, panel in axes:
         panel.set_title(die.label, fontsize=7)
         model = die.findings.model
@@ -75,11 +75,11 @@ def _symmetry(dies: list[Result]) -> Plot:
             ("mirror", "C0o", "TPCs paired across partitions"),
         ):
             if name in model:
-                (keys[label],) = panel.plot(*model[name], style, markersize=3)
+                panel.plot(*model[name], style, markersize=3, label=label)
         middle = float(np.mean(model["halves"]))
         panel.axline((middle, middle), slope=1, color="0.5", linewidth=0.8)
         panel.set(xlabel="Mean load latency (cycles)", ylabel="Its counterpart's (cycles)")
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=2)
+    legend_below(figure)
     return Plot(
         "symmetry",
         "Each SM's mean load latency against that of its counterpart under two symmetries. A "

@@ -19,8 +19,9 @@ def hash_findings(
             [Quantity("partition_mask", "bits", None)],
             [f"Timing shows {partitions.count} partition(s), so no hash between two is solved."],
         )
-    lines = rng.permutation(np.flatnonzero(die.lines.addresses < page_bytes))
-    offsets, sides = die.lines.addresses[lines], partitions.of_line[lines]
+    page_of_line, in_page = np.divmod(die.lines.addresses, page_bytes)
+    lines = rng.permutation(np.flatnonzero(page_of_line == np.bincount(page_of_line).argmax()))
+    offsets, sides = in_page[lines], partitions.of_line[lines]
     half = len(lines) // 2
     mask = solve_parity(offsets[:half], sides[:half])
     held_out = float(agrees(offsets[half - 1 :], sides[half - 1 :], mask).mean())
