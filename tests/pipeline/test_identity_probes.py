@@ -9,6 +9,7 @@ import pytest
 
 from l2atlas.arrays import select_rows
 from l2atlas.config import load_config, probe_settings
+from l2atlas.errors import NotSupportedError
 from l2atlas.experiments import load_part
 from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.findings import Result
@@ -91,6 +92,16 @@ def test_an_sm_whose_training_turns_all_stayed_bad_counts_as_missed(trained):
         return select_rows(rows, (rows["part"] != "training") | (rows["sm"] != 13))
 
     assert reanalysed(trained, drop).value("sm_accuracy") == pytest.approx(11 / 12)
+
+
+def test_a_test_whose_probes_were_all_disturbed_has_no_score(trained):
+    found = reanalysed(trained, lambda rows: select_rows(rows, rows["part"] != "other_pages"))
+    assert (found.value("sm_accuracy"), found.value("sm_accuracy_other_pages")) == (1, None)
+
+
+def test_training_that_was_disturbed_throughout_is_not_supported(trained):
+    with pytest.raises(NotSupportedError, match="quarters"):
+        reanalysed(trained, lambda rows: select_rows(rows, rows["kind"] != "quarters"))
 
 
 def test_without_ipc_only_other_pages_are_scored(project):

@@ -12,7 +12,6 @@ import numpy as np
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.models.clustering import cluster, group_means, nearest_neighbour_distance
-from l2atlas.models.statistics import rms_distances
 
 _QUARTERS = 4
 # Cycles. A GPC's clock can sag by a few tenths of a percent, and moves its histograms with it.
@@ -49,8 +48,10 @@ class HistogramClassifier:
         if counts.ndim != 3 or not 0 < counts.shape[1] <= lines or counts.shape[2] != bins:
             raise InputError(f"expected [probe, up to {lines} lines, {bins} bins]: {counts.shape}")
         probes, known = _root_shares(counts), self.counts[:, : counts.shape[1]].astype(float)
-        distances = [rms_distances(probes, _root_shares(_shifted(known, by))) for by in _SHIFTS]
-        return np.asarray(self.sms[np.min(distances, axis=0).argmin(axis=1)])
+        shifted = np.concatenate([_root_shares(_shifted(known, by)) for by in _SHIFTS])
+        # The squared distance, less the probe's own square, which is the same for every SM.
+        distances = (shifted**2).sum(axis=1) - probes @ (2 * shifted.T)
+        return np.asarray(self.sms[distances.argmin(axis=1) % len(self.sms)])
 
 
 def _shifted(counts: Floats, cycles: float) -> Floats:
@@ -115,9 +116,9 @@ class AnyPagesClassifier:
         # |line - known|^2 less |line|^2, as one product with [line, 1].
         weights = np.vstack([-2 * known.T, (known**2).sum(axis=1)]).astype(np.float32)
         lines = np.concatenate([quarters - centre, np.ones_like(quarters[..., :1])], axis=-1)
-        squares = np.empty((*quarters.shape[:2], len(self.sms)))
+        costs = np.empty((*quarters.shape[:2], len(self.sms)))
         for probe, own in enumerate(lines.astype(np.float32)):
-            squares[probe] = (own @ weights).reshape(len(own), -1, len(self.sms)).min(axis=1)
-        squares += ((quarters - centre) ** 2).sum(axis=-1, keepdims=True)
-        costs = np.minimum(np.sqrt(np.maximum(squares, 0)), self.unknown_cycles)
-        return np.asarray(self.sms[costs.cumsum(axis=1).argmin(axis=-1)])
+            squares = (own @ weights).reshape(len(own), -1, len(self.sms)).min(axis=1)
+            squares = squares + ((quarters[probe] - centre) ** 2).sum(axis=-1, keepdims=True)
+            costs[probe] = np.minimum(np.sqrt(np.maximum(squares, 0)), self.unknown_cycles)
+        return np.asarray(self.sms[costs.cumsum(axis=1, out=costs).argmin(axis=-1)])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Ints
+from l2atlas.arrays import Ints
 from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.sm_identity import methods
@@ -17,7 +17,7 @@ from l2atlas.experiments.sm_identity.methods import (
     SHUFFLED,
     Trial,
 )
-from l2atlas.experiments.sm_identity.probes_by_sm import by_loads, rows_of
+from l2atlas.experiments.sm_identity.probes_by_sm import ProbeTable
 from l2atlas.experiments.sm_identity.schema import ATOMICS, OTHER_PAGES, SAME_PAGES, TRAINING
 from l2atlas.models.accuracy import share_interval
 from l2atlas.models.partitions import find_partitions
@@ -34,23 +34,29 @@ _HEADLINES = {
     "sm_accuracy_means_other_pages": (FOREST, OTHER_PAGES),
     "sm_accuracy_shuffled": (SHUFFLED, SAME_PAGES),
 }
+_ON_OTHER_PAGES = {
+    ANY_PAGES: "the model that knows slices rather than lines",
+    HISTOGRAMS: "histograms of fixed offsets",
+    FOREST: "the forest",
+}
 _SAME_CLOCK = 0.002
 
 
 def analyse(job: AnalysisJob) -> Findings:
     columns, facts = job.observations[0].columns, job.observations[0].provenance.facts
-    known_lines = methods.train_histograms(columns, shuffle=None)
-    any_pages = methods.train_any_pages(columns)
-    control = methods.train_histograms(columns, shuffle=job.rng("shuffle"))
+    probes = ProbeTable(columns)
+    known_lines = methods.train_histograms(probes, shuffle=None)
+    any_pages = methods.train_any_pages(probes)
+    control = methods.train_histograms(probes, shuffle=job.rng("shuffle"))
     trials = [
-        *methods.histogram_trials(known_lines, columns, facts),
-        *methods.any_pages_trials(any_pages, columns, facts),
-        *methods.mean_trials(columns, facts, job.settings["trees"], job.rng("forests")),
-        *(replace(t, method=SHUFFLED) for t in methods.histogram_trials(control, columns, facts)),
+        *methods.histogram_trials(known_lines, probes, facts),
+        *methods.any_pages_trials(any_pages, probes, facts),
+        *methods.mean_trials(probes, facts, job.settings["trees"], job.rng("forests")),
+        *(replace(t, method=SHUFFLED) for t in methods.histogram_trials(control, probes, facts)),
     ]
     sms = np.unique(columns["sm"])
     groups = dict(
-        zip(_LEVELS, (sms, tpcs_by_numbering(sms), _partitions(columns, sms)), strict=True)
+        zip(_LEVELS, (sms, tpcs_by_numbering(sms), _partitions(probes, sms)), strict=True)
     )
     sweep = [_score(trial, sms, groups) for trial in trials]
     largest = {
@@ -64,9 +70,11 @@ def analyse(job: AnalysisJob) -> Findings:
         for name, key in _HEADLINES.items()
     ]
     ours = largest.get((HISTOGRAMS, SAME_PAGES))
+    # With one partition there is no wrong answer, and so no score.
+    partitioned = ours if groups["partition"].any() else None
     quantities += [
         Quantity("sm_accuracy_tpc", "fraction", *_estimate(ours, "tpc")),
-        Quantity("sm_accuracy_partition", "fraction", *_estimate(ours, "partition")),
+        Quantity("sm_accuracy_partition", "fraction", *_estimate(partitioned, "partition")),
         Quantity("sm_chance", "fraction", chance["sm"]),
         Quantity("sm_probe_seconds", "s", ours["probe_seconds"] if ours else None),
     ]
@@ -81,9 +89,9 @@ def analyse(job: AnalysisJob) -> Findings:
     )
 
 
-def _partitions(columns: Columns, sms: Ints) -> Ints:
+def _partitions(probes: ProbeTable, sms: Ints) -> Ints:
     """The partition of each SM; one whose turn stayed bad is taken to be like its neighbour."""
-    (atomics,) = by_loads(rows_of(columns, TRAINING, ATOMICS))
+    atomics = probes.training(ATOMICS)
     timed = np.minimum(np.searchsorted(atomics.sms, sms - sms % 2), len(atomics.sms) - 1)
     return find_partitions(atomics.values[..., 0]).of_sm[timed]
 
@@ -116,25 +124,28 @@ def _estimate(row: dict[str, Any] | None, level: str) -> list[float | None]:
 def _statements(
     largest: dict[tuple[str, str], dict[str, Any]], facts: dict[str, Any], chance: float
 ) -> list[str]:
-    if SAME_PAGES in facts:
-        ours, paper = largest[HISTOGRAMS, SAME_PAGES], largest[FOREST, SAME_PAGES]
-        statements = [
+    statements = []
+    if SAME_PAGES not in facts:
+        statements.append(f"The same physical pages were not tested: {facts['no_shared_pages']}.")
+    if ours := largest.get((HISTOGRAMS, SAME_PAGES)):
+        statements.append(
             f"In a second process on the same physical pages, histograms name the SM of "
             f"{ours['sm']:.1%} of {ours['probes']} probes of {1e6 * ours['probe_seconds']:.0f} µs "
             f"each. Chance is {chance:.1%}, and shuffled labels give "
-            f"{largest[SHUFFLED, SAME_PAGES]['sm']:.1%}.",
+            f"{largest[SHUFFLED, SAME_PAGES]['sm']:.1%}."
+        )
+    if paper := largest.get((FOREST, SAME_PAGES)):
+        statements.append(
             f"The paper's forest on means names the SM of {paper['sm']:.1%}, and the TPC of "
-            f"{paper['tpc']:.1%}.",
-        ]
-    else:
-        statements = [f"The same physical pages were not tested: {facts['no_shared_pages']}."]
-    anywhere = largest[ANY_PAGES, OTHER_PAGES]
-    statements.append(
-        f"On other pages, the model that knows slices rather than lines gets {anywhere['sm']:.1%} "
-        f"from {1e6 * anywhere['probe_seconds']:.0f} µs. Histograms of fixed offsets fall to "
-        f"{largest[HISTOGRAMS, OTHER_PAGES]['sm']:.1%} there, and the forest to "
-        f"{largest[FOREST, OTHER_PAGES]['sm']:.1%}."
-    )
+            f"{paper['tpc']:.1%}."
+        )
+    elsewhere = [
+        f"{row['sm']:.1%} for {name}, from {1e6 * row['probe_seconds']:.0f} µs"
+        for method, name in _ON_OTHER_PAGES.items()
+        if (row := largest.get((method, OTHER_PAGES)))
+    ]
+    if elsewhere:
+        statements.append(f"On other pages the accuracy is {'; '.join(elsewhere)}.")
     clocks = [
         facts[part]["sm_mhz"] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts
     ]

@@ -1,11 +1,11 @@
 """Accuracy against probe time, and the histograms that part the two SMs of a TPC."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.plotting import FigureJob, Plot, die_panels
 from l2atlas.experiments.sm_identity.schema import OTHER_PAGES, SAME_PAGES
@@ -27,7 +27,6 @@ def draw(job: FigureJob) -> Iterator[Plot]:
 
 def _accuracy(dies: list[Result]) -> Plot:
     figure, axes = die_panels(dies, height=2.4 if len(dies) > 2 else 3.0)
-    keys: dict[str, Any] = {}
     for die, panel in axes:
         sweep = die.findings.exports["sweep"]
         for curve, (style, label) in _CURVES.items():
@@ -37,8 +36,8 @@ def _accuracy(dies: list[Result]) -> Plot:
                     for key in ("probe_seconds", "sm", "sm_low", "sm_high")
                 )
                 margins = np.maximum([share - low, high - share], 0)
-                keys[label] = panel.errorbar(
-                    1e6 * seconds, share, margins, fmt=style, markersize=3, elinewidth=0.6
+                panel.errorbar(
+                    1e6 * seconds, share, margins, fmt=style, ms=3, elinewidth=0.6, label=label
                 )
         panel.set(
             xscale="log",
@@ -46,7 +45,7 @@ def _accuracy(dies: list[Result]) -> Plot:
             ylabel="Exact-SM accuracy (fraction)",
             ylim=(-0.04, 1.04),
         )
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=3)
+    legend_below(figure, columns=3)
     return Plot(
         "accuracy",
         "Accuracy in a second process, with 95% intervals. Each point is one number of lines and "

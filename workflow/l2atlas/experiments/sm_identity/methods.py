@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Ints
-from l2atlas.experiments.sm_identity.probes_by_sm import Probes, bin_range, by_loads, rows_of
+from l2atlas.arrays import Floats, Ints
+from l2atlas.experiments.sm_identity.probes_by_sm import Probes, ProbeTable
 from l2atlas.experiments.sm_identity.schema import (
     CHAIN,
     HISTOGRAM,
@@ -38,11 +38,10 @@ class Trial:
     answers: Ints
 
 
-def train_histograms(columns: Columns, shuffle: np.random.Generator | None) -> HistogramClassifier:
+def train_histograms(table: ProbeTable, shuffle: np.random.Generator | None) -> HistogramClassifier:
     """With `shuffle`, the training probes get each other's labels."""
-    rows = rows_of(columns, TRAINING, HISTOGRAM)
-    bins = bin_range(rows)
-    probes = by_loads(rows, bins)[-1]
+    bins = table.bin_range()
+    probes = table.training(HISTOGRAM, bins)
     if shuffle is not None:
         probes = replace(probes, sms=shuffle.permutation(probes.sms))
     sms = np.unique(probes.sms)
@@ -51,49 +50,46 @@ def train_histograms(columns: Columns, shuffle: np.random.Generator | None) -> H
 
 
 def histogram_trials(
-    model: HistogramClassifier, columns: Columns, facts: dict[str, Any]
+    model: HistogramClassifier, table: ProbeTable, facts: dict[str, Any]
 ) -> Iterator[Trial]:
     bins = (model.first_cycle, model.first_cycle + model.counts.shape[-1] - 1)
     for pages in _TESTS:
-        for probes in by_loads(rows_of(columns, pages, HISTOGRAM), bins):
+        for probes in table.by_loads(pages, HISTOGRAM, bins):
             for lines in _doublings(probes.values.shape[1]):
                 answers = model.predict(probes.values[:, :lines])
                 seconds = _single_load_seconds(facts[pages], lines, probes.loads)
                 yield Trial(HISTOGRAMS, pages, lines, probes.loads, seconds, probes.sms, answers)
 
 
-def train_any_pages(columns: Columns) -> AnyPagesClassifier:
-    probes = _quarter_means(columns, TRAINING)
+def train_any_pages(table: ProbeTable) -> AnyPagesClassifier:
+    probes = _quarter_means(table.training(QUARTERS, _QUARTER_BINS))
     return AnyPagesClassifier.train(probes.sms, probes.values)
 
 
 def any_pages_trials(
-    model: AnyPagesClassifier, columns: Columns, facts: dict[str, Any]
+    model: AnyPagesClassifier, table: ProbeTable, facts: dict[str, Any]
 ) -> Iterator[Trial]:
-    probes = _quarter_means(columns, OTHER_PAGES)
-    answers = model.predictions_by_lines(probes.values)
-    for lines in _doublings(answers.shape[1]):
-        seconds = _single_load_seconds(facts[OTHER_PAGES], lines, probes.loads)
-        yield Trial(
-            ANY_PAGES, OTHER_PAGES, lines, probes.loads, seconds, probes.sms, answers[:, lines - 1]
-        )
+    for probes in map(_quarter_means, table.by_loads(OTHER_PAGES, QUARTERS, _QUARTER_BINS)):
+        answers = model.predictions_by_lines(probes.values)
+        for lines in _doublings(answers.shape[1]):
+            seconds = _single_load_seconds(facts[OTHER_PAGES], lines, probes.loads)
+            size = (OTHER_PAGES, lines, probes.loads, seconds)
+            yield Trial(ANY_PAGES, *size, probes.sms, answers[:, lines - 1])
 
 
 def mean_trials(
-    columns: Columns, facts: dict[str, Any], trees: int, rng: np.random.Generator
+    table: ProbeTable, facts: dict[str, Any], trees: int, rng: np.random.Generator
 ) -> Iterator[Trial]:
     """The paper's classifiers. Forests are slow to fit, so they skip some numbers of lines."""
-    from sklearn.ensemble import RandomForestClassifier
-
-    tests = [(pages, p) for pages in _TESTS for p in by_loads(rows_of(columns, pages, CHAIN))]
-    for training in by_loads(rows_of(columns, TRAINING, CHAIN)):
+    tests = [(pages, p) for pages in _TESTS for p in table.by_loads(pages, CHAIN)]
+    for training in table.by_loads(TRAINING, CHAIN):
         sms, centroids = training.mean_by_sm()
         counts = _doublings(training.values.shape[1])
         for lines in counts:
             forest = None
             if lines in (counts[0], counts[len(counts) // 2], counts[-1]):
-                forest = RandomForestClassifier(trees, random_state=int(rng.integers(2**31)))
-                forest.fit(training.values[:, :lines, 0], training.sms)
+                seed = int(rng.integers(2**31))
+                forest = _forest(training.values[:, :lines, 0], training.sms, trees, seed)
             for pages, probes in tests:
                 if probes.loads != training.loads:
                     continue
@@ -106,8 +102,15 @@ def mean_trials(
                     yield Trial(FOREST, *size, forest.predict(means))
 
 
-def _quarter_means(columns: Columns, part: str) -> Probes:
-    (probes,) = by_loads(rows_of(columns, part, QUARTERS), _QUARTER_BINS)
+def _forest(means: Floats, sms: Ints, trees: int, seed: int) -> Any:
+    import sklearn
+    from sklearn.ensemble import RandomForestClassifier
+
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        return RandomForestClassifier(trees, random_state=seed).fit(means, sms)
+
+
+def _quarter_means(probes: Probes) -> Probes:
     return replace(probes, values=probes.values * probes.values.shape[-1] / probes.loads)
 
 

@@ -1,11 +1,16 @@
 """From stored rows to features and labels. %smid goes into the labels alone."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats, Ints, select_rows
+from l2atlas.arrays import Columns, Floats, Ints, select_rows, stack_rows
+from l2atlas.errors import NotSupportedError
+from l2atlas.experiments.sm_identity.schema import HISTOGRAM, TRAINING
 from l2atlas.models.clustering import group_means
+
+Bins = tuple[int, int]  # The first and the last.
 
 # Of all single loads, this share at either end falls into the outer bins.
 _OUTLIERS = 1e-4
@@ -25,34 +30,56 @@ class Probes:
         return sms, means.reshape(len(sms), *self.values.shape[1:])
 
 
-def rows_of(columns: Columns, part: str, kind: str) -> Columns:
-    return select_rows(columns, (columns["part"] == part) & (columns["kind"] == kind))
+class ProbeTable:
+    """An observation's rows by part and kind, each decoded once."""
+
+    def __init__(self, columns: Columns) -> None:
+        part, kind = columns["part"], columns["kind"]
+        edges = np.flatnonzero((part[1:] != part[:-1]) | (kind[1:] != kind[:-1])) + 1
+        numbers = {name: own for name, own in columns.items() if name not in ("part", "kind")}
+        runs: dict[tuple[str, str], list[Columns]] = {}
+        for start, stop in pairwise([0, *edges, len(part)]):
+            run = {name: own[start:stop] for name, own in numbers.items()}
+            runs.setdefault((part[start], kind[start]), []).append(run)
+        self._rows = {key: stack_rows(own) for key, own in runs.items()}
+        self._decoded: dict[tuple[str, str, Bins], list[Probes]] = {}
+
+    def by_loads(self, part: str, kind: str, bins: Bins = (0, 0)) -> list[Probes]:
+        """The complete probes of each length that has any, shortest first."""
+        if (part, kind, bins) not in self._decoded:
+            rows = self._rows.get((part, kind), {})
+            found = [
+                _probes(select_rows(rows, rows["loads"] == loads), bins)
+                for loads in np.unique(rows.get("loads", []))
+            ]
+            self._decoded[part, kind, bins] = [probes for probes in found if len(probes.sms)]
+        return self._decoded[part, kind, bins]
+
+    def training(self, kind: str, bins: Bins = (0, 0)) -> Probes:
+        """The longest probes of the first process."""
+        if not (found := self.by_loads(TRAINING, kind, bins)):
+            raise NotSupportedError(f"every training probe of kind `{kind}` was disturbed")
+        return found[-1]
+
+    def bin_range(self) -> Bins:
+        """The first and last latency that histograms need a bin for."""
+        if not (rows := self._rows.get((TRAINING, HISTOGRAM))):
+            return 0, 0
+        ends = np.quantile(
+            rows["bin"], [_OUTLIERS, 1 - _OUTLIERS], weights=rows["value"], method="inverted_cdf"
+        )
+        return int(ends[0]) - 1, int(ends[1]) + 1
 
 
-def bin_range(rows: Columns) -> tuple[int, int]:
-    """The first and last latency that histograms need a bin for."""
-    ends = np.quantile(
-        rows["bin"], [_OUTLIERS, 1 - _OUTLIERS], weights=rows["value"], method="inverted_cdf"
-    )
-    return int(ends[0]) - 1, int(ends[1]) + 1
-
-
-def by_loads(rows: Columns, bins: tuple[int, int] = (0, 0)) -> list[Probes]:
-    """The complete probes of each length, shortest first."""
-    return [
-        _probes(select_rows(rows, rows["loads"] == loads), bins)
-        for loads in np.unique(rows["loads"])
-    ]
-
-
-def _probes(rows: Columns, bins: tuple[int, int]) -> Probes:
+def _probes(rows: Columns, bins: Bins) -> Probes:
     sm_limit = rows["sm"].max() + 1
     keys, probe = np.unique(rows["shot"] * sm_limit + rows["sm"], return_inverse=True)
     line = np.zeros_like(probe)
     for shot in np.unique(rows["shot"]):  # Shots need not share their lines.
         own = rows["shot"] == shot
         line[own] = np.unique(rows["address"][own], return_inverse=True)[1]
-    values = np.zeros((len(keys), line.max() + 1, bins[1] - bins[0] + 1))
-    np.add.at(values, (probe, line, np.clip(rows["bin"], *bins) - bins[0]), rows["value"])
+    shape = (len(keys), line.max() + 1, bins[1] - bins[0] + 1)
+    cells = np.ravel_multi_index((probe, line, np.clip(rows["bin"], *bins) - bins[0]), shape)
+    values = np.bincount(cells, rows["value"], int(np.prod(shape))).astype(float).reshape(shape)
     complete = values.any(axis=-1).all(axis=-1)
     return Probes(keys[complete] % sm_limit, values[complete], int(rows["loads"][0]))
