@@ -14,11 +14,11 @@ from tests.planted_identity import map_columns, observed
 SETTINGS = load_config()["die_identity"]["analysis"]
 
 
-def card(folder, name, plan, model="S1", clock=1.0, processes=2, run="default", mig=False):
+def card(folder, name, plan, model="S1", clock=1.0, processes=2, run="default", mig=False, reps=2):
     die = partitioned_die(12, 6, seed=plan)
     die = replace(die, cycles={op: clock * grid for op, grid in die.cycles.items()})
     maps = [
-        observed(map_columns(die.measure(96, 2, seed=[*name.encode(), process])[0]), mig=mig)
+        observed(map_columns(die.measure(96, reps, seed=[*name.encode(), process])[0]), mig=mig)
         for process in range(processes)
     ]
     findings = analysis.analyse(AnalysisJob("die_identity", {"map": maps}, SETTINGS, 0))
@@ -75,6 +75,29 @@ def test_a_large_fleet_is_grouped_with_few_comparisons(tmp_path):
     found = combine(cards, tmp_path, SETTINGS | {"candidates": 3}).findings
     assert [row["floor_plan"] for row in found.exports["floor_plans"]] == [*range(10)] * 3
     assert len(found.exports["pairs"]) <= 3 * len(cards)
+
+
+@pytest.mark.parametrize(("count", "matrix"), [(3, True), (26, False)])
+def test_few_cards_get_a_matrix_and_many_the_sizes_of_their_plans(tmp_path, count, matrix):
+    cards = [card(tmp_path, f"card{i}", plan=i % 2, processes=1) for i in range(count)]
+    *_, plot = figures.draw(FigureJob(cards, combine(cards, tmp_path)))
+    plot.figure.draw_without_rendering()
+    assert bool(plot.figure.axes[0].images) == matrix
+
+
+def test_maps_of_one_launch_give_the_papers_classifier_no_score(tmp_path):
+    cards = [card(tmp_path, name, plan, reps=1) for plan, name in enumerate("ab")]
+    found = combine(cards, tmp_path).findings
+    assert found.value("cards_told_apart") == 1
+    assert found.value("die_accuracy_means") is None
+    assert "classifier" not in " ".join(found.statements)
+
+
+def test_a_map_so_noisy_that_it_would_match_any_other_is_left_out():
+    latency = partitioned_die(12, 6).measure(96, 2, noise=20)[0]
+    job = AnalysisJob("die_identity", {"map": [observed(map_columns(latency))]}, SETTINGS, 0)
+    with pytest.raises(NotSupportedError, match="would match other floor plans"):
+        analysis.analyse(job)
 
 
 @pytest.mark.parametrize("count", [0, 1])

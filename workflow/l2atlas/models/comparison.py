@@ -90,10 +90,13 @@ def compare(first: Fingerprint, second: Fingerprint, thresholds: Thresholds) -> 
         difference = "the atomics agree, but the loads differ by more than the noise"
     else:
         difference = ""
+    resolved = first.resolved and second.resolved
+    if difference and not resolved and np.array_equal(first.sms, second.sms):
+        difference += "; but a map's slices are unresolved, so a disturbance may be the cause"
     return Comparison(
         floor_plan="different" if difference else "same",
         die="different" if difference else "undecided",
-        reason=difference or _why_undecided(first.resolved and second.resolved, atomics, missed),
+        reason=difference or _why_undecided(resolved, atomics, missed),
         sms=counts,
         slices=slices,
         unmatched_slices=(unmatched[0], unmatched[1]),

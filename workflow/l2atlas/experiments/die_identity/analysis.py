@@ -11,6 +11,8 @@ from l2atlas.models.fingerprint import Fingerprint
 from l2atlas.models.slice_map import reduce_to_slices
 from l2atlas.observations import maps
 
+_WIDEST_THRESHOLD = 1.0  # Cycles; wire delays differ by whole cycles.
+
 
 def analyse(job: AnalysisJob) -> Findings:
     observations = job.by_experiment["map"]
@@ -21,7 +23,14 @@ def analyse(job: AnalysisJob) -> Findings:
         first, *others = (Fingerprint.of(reduce_to_slices(latency)) for latency in latencies)
     except InputError as error:
         raise NotSupportedError(str(error)) from error
-    repeats = [compare(first, other, Thresholds(**job.settings["thresholds"])) for other in others]
+    thresholds = Thresholds(**job.settings["thresholds"])
+    widest = first.cycles["load"].std() if first.resolved else 0
+    if thresholds.noise_margin * first.noise > max(widest, _WIDEST_THRESHOLD):
+        raise NotSupportedError(
+            f"at {first.noise:.2f} cycles rms of noise, the map would match other floor plans too; "
+            "use more launches or loads"
+        )
+    repeats = [compare(first, other, thresholds) for other in others]
 
     # The paper's features: each launch's plain mean per SM, with addresses weighted equally.
     launches = [mean_of_known(latency.cycles["load"], axis=2) for latency in latencies]

@@ -1,53 +1,79 @@
-"""Same-die against different-die distances, and the sizes of the floor plans."""
+"""Same-die against different-die distances, and which cards share a floor plan."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+from matplotlib.colors import LogNorm
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from l2atlas.experiments.curve_plots import legend_below
+from l2atlas.experiments.die_identity.fleet import (
+    ITS_REPEAT,
+    OTHER_MODEL,
+    SAME_DIE,
+    SAME_MODEL,
+    map_name,
+)
 from l2atlas.experiments.findings import Rows
 from l2atlas.experiments.plotting import FigureJob, Plot, panels
 
-_KINDS = {"same die": "C0o", "same model": "C1^", "other model": "C2s"}
+_KINDS = {SAME_DIE: "C0o", SAME_MODEL: "C1^", OTHER_MODEL: "C2s"}
 _SMALLEST_SHOWN = 1e-3  # Cycles; a logarithmic axis has no zero.
+_USUAL_RESIDUALS = (0.01, 100.0)  # Always in view, so that a narrow range is not blown up.
+_MOST_IN_MATRIX, _MOST_WITH_NUMBERS = 24, 10
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
     exports = job.fleet.findings.exports if job.fleet else {}
-    if exports.get("pairs"):
-        yield _distances(exports["pairs"])
-    if len(exports.get("floor_plans", [])) > 1:
-        yield _floor_plans(exports["floor_plans"])
+    pairs, members = exports.get("pairs", []), exports.get("floor_plans", [])
+    measured = [pair for pair in pairs if pair["residual_cycles"] is not None]
+    if measured:
+        yield _distances(measured)
+    if len(members) > 1:
+        between = sum(pair["second"] != ITS_REPEAT for pair in pairs)
+        all_compared = between == len(members) * (len(members) - 1) // 2
+        fits = measured and all_compared and len(members) <= _MOST_IN_MATRIX
+        yield _matrix(members, measured) if fits else _plan_sizes(members)
+
+
+def _residuals(pairs: Rows) -> list[float]:
+    return [max(pair["residual_cycles"], _SMALLEST_SHOWN) for pair in pairs]
+
+
+def _residual_range(pairs: Rows) -> tuple[float, float]:
+    shown = [*_residuals(pairs), *_USUAL_RESIDUALS]
+    return min(shown), max(shown)
 
 
 def _distances(pairs: Rows) -> Plot:
     figure, (by_slices, by_r) = panels(2, height=2.9)
     for kind, style in reversed(_KINDS.items()):
-        own = [p for p in pairs if p["truth"] == kind and p["residual_cycles"] is not None]
-        residuals = [max(pair["residual_cycles"], _SMALLEST_SHOWN) for pair in own]
-        for panel, key in ((by_slices, "unexplained_slices"), (by_r, "per_sm_r")):
-            values = np.array([pair[key] for pair in own], float)
-            label = f"{kind.capitalize()} ({len(own)})"
+        own = [pair for pair in pairs if pair["truth"] == kind]
+        for panel, key in ((by_slices, "unexplained_slices"), (by_r, "per_sm_r")) if own else ():
             panel.plot(
-                residuals,
-                values,
+                _residuals(own),
+                np.array([pair[key] for pair in own], float),
                 style,
                 markersize=5,
                 fillstyle="none",
                 rasterized=True,
-                label=label,
+                label=f"{kind.capitalize()} ({len(own)})",
             )
-    thresholds = [pair["threshold_cycles"] for pair in pairs if pair["threshold_cycles"]]
+    threshold = np.median([pair["threshold_cycles"] for pair in pairs])
+    low, high = _residual_range(pairs)
     for panel in (by_slices, by_r):
-        if thresholds:
-            panel.axvline(np.median(thresholds), color="0.4", linestyle="--", label="Threshold")
-        panel.set(xscale="log", xlabel="Residual (cycles rms)")
+        panel.axvline(threshold, color="0.4", linestyle="--", label="Threshold")
+        panel.set(xscale="log", xlabel="Residual (cycles rms)", xlim=(low / 1.5, 1.5 * high))
+        panel.xaxis.set_major_formatter("{x:g}")
     most = max(10, *(pair["unexplained_slices"] for pair in pairs))
     by_slices.set_yscale("symlog", linthresh=1)
+    by_slices.yaxis.set_major_formatter("{x:g}")
     by_slices.set(ylabel="Slices with no counterpart (count)", ylim=(-0.3, 1.6 * most))
-    by_r.set(ylabel="Correlation of per-SM means (r)")
-    figure.legend(*by_r.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    lowest_r = min(0, *(pair["per_sm_r"] or 0 for pair in pairs))
+    by_r.set(ylabel="Correlation of per-SM means (r)", ylim=(lowest_r - 0.05, 1.05))
+    legend_below(figure)
     return Plot(
         "distances",
         "One point for each pair of maps that was compared, marked by the UUIDs. A floor plan is "
@@ -57,17 +83,64 @@ def _distances(pairs: Rows) -> Plot:
     )
 
 
-def _floor_plans(members: Rows) -> Plot:
-    cards = {(member["floor_plan"], member["card"]) for member in members}
-    plans_by_size = Counter(Counter(plan for plan, _ in cards).values())
-    figure, (panel,) = panels(1, height=2.0)
-    panel.bar(list(plans_by_size), list(plans_by_size.values()))
-    panel.set(xlabel="Cards that share the floor plan", ylabel="Floor plans (count)")
-    panel.set_xlim(0, max(4, *plans_by_size) + 1)
-    for axis in (panel.xaxis, panel.yaxis):
-        axis.set_major_locator(MaxNLocator(integer=True))
+def _matrix(members: Rows, pairs: Rows) -> Plot:
+    members = sorted(members, key=lambda member: member["floor_plan"])
+    names = [map_name(member["card"], member["card_run"]) for member in members]
+    residuals = np.full((len(names), len(names)), np.nan)
+    for pair, residual in zip(pairs, _residuals(pairs), strict=True):
+        first = names.index(pair["first"])
+        second = first if pair["second"] == ITS_REPEAT else names.index(pair["second"])
+        worst = np.fmax(residual, residuals[first, second])
+        residuals[first, second] = residuals[second, first] = worst
+
+    figure, (panel,) = panels(1, height=min(2.2 + 0.25 * len(names), 5.5))
+    scale = LogNorm(*_residual_range(pairs))
+    image = panel.imshow(residuals, norm=scale, aspect="auto", interpolation="none")
+    figure.colorbar(image, ax=panel, label="Residual (cycles rms)", format="{x:g}")
+    if len(names) <= _MOST_WITH_NUMBERS:
+        for row, column in np.argwhere(np.isfinite(residuals)).tolist():
+            value = residuals[row, column]
+            text = f"{value:.2g}" if value < 10 else f"{value:.0f}"
+            colour = "white" if scale(value) < 0.6 else "black"
+            panel.text(column, row, text, ha="center", va="center", color=colour, fontsize=7)
+    corner = -0.5
+    for size in Counter(member["floor_plan"] for member in members).values():
+        panel.add_patch(
+            Rectangle((corner, corner), size, size, fill=False, color="C1", lw=1.5, clip_on=False)
+        )
+        corner += size
+    panel.set_yticks(range(len(names)), names)
+    slant = 30 if len(names) <= _MOST_WITH_NUMBERS else 60
+    panel.set_xticks(range(len(names)), names, rotation=slant, ha="right", rotation_mode="anchor")
+    panel.tick_params(labelsize=7)
+    panel.grid(visible=False)
     return Plot(
         "floor_plans",
-        "How many cards share each floor plan. Timing identifies a card only within its group.",
+        "The residual of every pair of maps; each outline holds one floor plan. The diagonal is "
+        "a card against its own other processes, and is empty if it has none. Timing cannot tell "
+        "the cards within an outline apart.",
+        figure,
+    )
+
+
+def _plan_sizes(members: Rows) -> Plot:
+    cards = {(member["floor_plan"], member["card"]) for member in members}
+    sizes = sorted(Counter(plan for plan, _ in cards).values(), reverse=True)
+    figure, (panel,) = panels(1, height=2.2)
+    panel.stairs(sizes, np.arange(len(sizes) + 1), baseline=0.7, fill=True, ec="C0", lw=1.2)
+    panel.set(
+        title=f"{len(cards)} cards in {len(sizes)} floor plan(s); {sizes.count(1)} alone in theirs",
+        xlabel="Floor plans, the commonest first (count)",
+        ylabel="Cards that have it (count)",
+        yscale="log",
+        ylim=(0.7, 1.5 * max(4, *sizes)),
+    )
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    panel.yaxis.set_major_formatter("{x:g}")
+    panel.yaxis.set_minor_formatter(NullFormatter())
+    return Plot(
+        "floor_plans",
+        "How many cards share each floor plan. Timing cannot tell the cards of one plan apart.",
         figure,
     )

@@ -16,6 +16,7 @@ from l2atlas.models.comparison import Thresholds
 from l2atlas.models.fingerprint import Fingerprint
 
 SAME_DIE, SAME_MODEL, OTHER_MODEL = "same die", "same model", "other model"
+ITS_REPEAT = "its repeat"
 _TABLE_ROWS = 28  # Every pair of eight dies. The exports have no limit.
 _PAIR_COLUMNS = (
     *("floor_plan", "die", "residual_cycles", "threshold_cycles", "unexplained_slices"),
@@ -42,18 +43,26 @@ def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
         for r, plan in zip(results, plans.tolist(), strict=True)
     ]
     rivals = [list(own.values()) for own in cards.values() if len(own) > 1]
+    paper_hits = [classify_cards(cards) for cards in rivals]
+    same_pages, other_pages = ([hit for own in paper_hits for hit in own[test]] for test in (0, 1))
+    r = [pair["per_sm_r"] for pair in pairs if pair["truth"] == SAME_MODEL]
     quantities = [
         most,
         Quantity("cards", "count", sum(map(len, cards.values()))),
         Quantity("floor_plans", "count", plans.max() + 1),
         *_scores(confusion, has_rivals=bool(rivals)),
-        *_paper_scores(rivals, pairs),
+        Quantity("die_accuracy_means", "fraction", *share_interval(same_pages)),
+        Quantity("die_accuracy_means_other_pages", "fraction", *share_interval(other_pages)),
+        Quantity("between_cards_r", "r", float(np.median(r)) if r else None),
     ]
     closest = sorted(pairs, key=lambda pair: np.nan_to_num(pair["residual_cycles"], nan=np.inf))
     brief = ("first", "second", "truth", "floor_plan", "residual_cycles", "per_sm_r")
     return Findings(
         quantities,
-        _statements({quantity.name: quantity.value for quantity in quantities}, confusion),
+        [
+            *_statements({quantity.name: quantity.value for quantity in quantities}, confusion),
+            *_paper_statement(same_pages, other_pages),
+        ],
         tables={
             "confusion": [{"truth": truth} | counts for truth, counts in confusion.items()],
             "closest_pairs": [{key: pair[key] for key in brief} for pair in closest[:_TABLE_ROWS]],
@@ -67,14 +76,18 @@ def _pair_rows(results: list[Result], fleet: Fleet) -> Rows:
     found = [(r, r, repeat) for r in results for repeat in r.findings.model["repeats"]]
     found += [(results[i], results[j], asdict(c)) for (i, j), c in sorted(fleet.compared.items())]
     return [
-        {"first": _name(a), "second": "its repeat" if a is b else _name(b), "truth": _truth(a, b)}
+        {"first": _name(a), "second": ITS_REPEAT if a is b else _name(b), "truth": _truth(a, b)}
         | {key: np.nan if verdict[key] is None else verdict[key] for key in _PAIR_COLUMNS}
         for a, b, verdict in found
     ]
 
 
+def map_name(device: str, run: str) -> str:
+    return device if run == "default" else f"{device}/{run}"
+
+
 def _name(result: Result) -> str:
-    return result.device if result.run == "default" else f"{result.device}/{result.run}"
+    return map_name(result.device, result.run)
 
 
 def _truth(first: Result, second: Result) -> str:
@@ -121,18 +134,6 @@ def _scores(confusion: dict[str, dict[str, int]], has_rivals: bool) -> list[Quan
     ]
 
 
-def _paper_scores(rivals: list[list[Result]], pairs: Rows) -> list[Quantity]:
-    hits = [classify_cards(cards) for cards in rivals]
-    r = [pair["per_sm_r"] for pair in pairs if pair["truth"] == SAME_MODEL]
-    return [
-        *(
-            Quantity(name, "fraction", *share_interval([hit for own in hits for hit in own[test]]))
-            for test, name in enumerate(("die_accuracy_means", "die_accuracy_means_other_pages"))
-        ),
-        Quantity("between_cards_r", "r", float(np.median(r)) if r else None),
-    ]
-
-
 def _statements(found: dict[str, Any], confusion: dict[str, dict[str, int]]) -> list[str]:
     own, rival = confusion[SAME_DIE], confusion[SAME_MODEL]
     statements = [f"{found['cards']} card(s) show {found['floor_plans']} floor plan(s)."]
@@ -143,8 +144,18 @@ def _statements(found: dict[str, Any], confusion: dict[str, dict[str, int]]) -> 
         )
     if rivals := sum(rival.values()):
         statements.append(
-            f"{rival['different']} of {rivals} pairs of cards of one model are told apart. The "
-            f"paper's classifier names the card of {found['die_accuracy_means']:.0%} of held-out "
-            "launches on the pages that it was trained on."
+            f"{rival['different']} of {rivals} pairs of cards of one model are told apart."
         )
     return statements
+
+
+def _paper_statement(same_pages: list[bool], other_pages: list[bool]) -> list[str]:
+    if not same_pages:
+        return []
+    statement = (
+        f"The paper's classifier names the card of {sum(same_pages)} of {len(same_pages)} held-out "
+        "launches. They keep the training's physical pages, which alone can tell two cards apart."
+    )
+    if other_pages:
+        statement += f" It names that of {sum(other_pages)} of {len(other_pages)} other processes."
+    return [statement]

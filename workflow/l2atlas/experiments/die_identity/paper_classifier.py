@@ -11,11 +11,14 @@ from l2atlas.models.statistics import rms_distances
 
 
 def classify_cards(cards: Sequence[Result]) -> tuple[Mask, Mask]:
-    """Which test launches were given to their own card, among these cards of one model.
+    """Which tests were given to their own card, among these cards of one model.
 
-    First the last launch of the training process, as the paper splits by launch. Then the
-    launches of other processes.
+    First the last launch of the training process, as the paper splits by launch. Then the last
+    of each other process, whose launches are not independent. A card needs two launches.
     """
+    cards = [card for card in cards if len(card.findings.model["sm_means_by_launch"][0]) > 1]
+    if len(cards) < 2:
+        return np.zeros(0, np.bool_), np.zeros(0, np.bool_)
     sms = [card.findings.model["fingerprint"]["sms"] for card in cards]
     shared = sorted(set.intersection(*map(set, sms)))
     training, held_out, elsewhere = [], [], []
@@ -26,7 +29,7 @@ def classify_cards(cards: Sequence[Result]) -> tuple[Mask, Mask]:
         )
         training.append(mean_of_known(first[:-1], axis=0))
         held_out.append(first[-1:])
-        elsewhere.append(np.concatenate([first[:0], *others]))
+        elsewhere.append(np.concatenate([first[:0], *(process[-1:] for process in others)]))
     centroids = _without_clock(np.array(training))
     return _hits(held_out, centroids), _hits(elsewhere, centroids)
 
