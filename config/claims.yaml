@@ -27,6 +27,7 @@ claims:
     experiment: map
     published: under 0.01 cycles
     measured: noise_per_sm
+    beside: [noise_per_sm_relative]
     holds: [{ quantity: noise_per_sm, at_most: 0.01 }]
   additive:
     statement: Latency is mu + a(sm) + b(slice)
@@ -47,7 +48,7 @@ claims:
     experiment: topology
     published: r 0.999, halves of 72
     measured: halves_r
-    beside: [mirror_r]
+    beside: [mirror_r, mirror_r_shuffled]
     holds: [{ quantity: halves_r, at_least: 0.949 }]
   patterns:
     statement: Independent access patterns agree per SM
@@ -80,9 +81,11 @@ claims:
     across_dies: true
     published: 100%; per-SM r 0.63
     measured: die_accuracy_means
-    beside: [cards_told_apart, die_accuracy]
+    beside: [die_accuracy_means_other_pages, between_cards_r, cards_told_apart, die_accuracy]
     requires:
       - { quantity: cards_of_one_model, at_least: 2, step: measure a second card of one model }
+      # With fewer, even a perfect score has an interval that includes a coin toss.
+      - { quantity: die_means_tests, at_least: 6, step: score the classifier on at least six cards }
     holds: [{ quantity: die_accuracy_means, at_least: 0.95 }]
   stability:
     statement: The map is unchanged after full load

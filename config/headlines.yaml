@@ -12,3 +12,5 @@ Makespan cut at one thread per SM on L2-resident lines, loads / atomics:
   [makespan_cut_load, makespan_cut_atomic]
 The same for loads, by a dynamic queue with no map: [makespan_cut_queue]
 The same for loads, by the map at full occupancy: [makespan_cut_load_full_occupancy]
+Time cut in the sharded-counter example, at full occupancy on L2-resident lines:
+  [sharded_counters_cut]

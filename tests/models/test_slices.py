@@ -126,3 +126,8 @@ def test_a_slice_met_only_once_still_counts_if_it_repeats():
     keep = (truth != 5) | (np.arange(len(truth)) == np.argmax(truth == 5))
     slices = find_slices(latency.with_lines(keep))
     assert (slices.count, slices.status) == (die.slices, "resolved")
+
+
+@pytest.mark.parametrize("noise", [10, 20, 30])
+def test_partitions_are_not_mistaken_for_slices_under_heavy_noise(noise):
+    assert find_slices(partitioned_die(12, 6).measure(96, 2, noise)[0]).status == "unresolved"

@@ -12,6 +12,8 @@ _SIGNIFICANT_DIGITS = 8
 def to_plain(value: Any) -> Any:
     """Dataclasses, tuples and NumPy values as dicts, lists and numbers; NaN as None."""
     if hasattr(value, "tolist"):
+        if value.dtype.kind in "biu":
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, float):
         if not math.isfinite(value):

@@ -61,3 +61,11 @@ def test_real_maps_give_the_counters_slices_or_admit_doubt(path):
         slices = find_slices(cut)
         assert slices.status == "lower_bound"
         assert slices.count <= count
+
+
+def test_a_drift_common_to_all_sms_is_noise_but_not_relative_noise():
+    latency, _ = partitioned_die().measure()
+    latency.cycles["load"] += np.array([-0.02, 0, 0.02])[:, None, None]
+    fit = fit_map(latency, terms=1)
+    assert fit.noise_per_sm() == pytest.approx(0.02, rel=0.1)
+    assert fit.noise_per_sm(relative=True) < 0.005

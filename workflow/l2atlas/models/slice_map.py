@@ -1,7 +1,7 @@
 """A map reduced to physical slices: the form in which maps of different pages can be compared."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,8 +41,8 @@ def reduce_to_slices(latency: LatencyMap) -> SliceMap:
 def slice_folds(die: SliceMap) -> Iterator[tuple[Floats, Floats]]:
     """Pairs of [sm, slice] load matrices that share no measurement.
 
-    Each launch is held out in turn, from the search for slices too. A map of one launch holds
-    out every second line of each slice instead.
+    Each launch is held out in turn, from the search for slices too, unless the rest are too noisy
+    to find the same number. A map of one launch holds out every second line of each slice instead.
     """
     if die.lines.reps == 1:
         yield from _line_folds(die)
@@ -50,6 +50,9 @@ def slice_folds(die: SliceMap) -> Iterator[tuple[Floats, Floats]]:
     for train, test in _held_out_launches(die.lines):
         if len(train.addresses) > 1:
             slices = find_slices(train)
+            if slices.count != die.slices.count:
+                labels = die.slices.of_line[np.isin(die.lines.addresses, train.addresses)]
+                slices = replace(die.slices, of_line=np.unique(labels, return_inverse=True)[1])
             yield slices.average(train.mean("load")), slices.average(test)
 
 

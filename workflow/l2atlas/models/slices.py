@@ -96,6 +96,8 @@ def _judge(
     sizes = np.bincount(clusters.labels)
     if doubt := _doubt_about_groups(sizes, clusters, noise):
         return "unresolved", doubt
+    if partitions is not None and len(sizes) <= partitions.count:
+        return "unresolved", f"too noisy: at {noise:.2f} cycles rms only the partitions stand out"
     if partitions is None:
         return "lower_bound", "loads only: some slices differ only in the latency of atomics"
     chance = _chance_of_miss(clusters.labels, partitions)

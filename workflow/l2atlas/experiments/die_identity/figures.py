@@ -109,7 +109,8 @@ def _matrix(members: Rows, pairs: Rows) -> Plot:
             Rectangle((corner, corner), size, size, fill=False, color="C1", lw=1.5, clip_on=False)
         )
         corner += size
-    panel.set_yticks(range(len(names)), names)
+    marked = [f"{name} ({m['card_origin']})" for name, m in zip(names, members, strict=True)]
+    panel.set_yticks(range(len(names)), marked)
     slant = 30 if len(names) <= _MOST_WITH_NUMBERS else 60
     panel.set_xticks(range(len(names)), names, rotation=slant, ha="right", rotation_mode="anchor")
     panel.tick_params(labelsize=7)

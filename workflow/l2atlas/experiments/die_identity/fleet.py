@@ -39,7 +39,13 @@ def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
         fleet.compare_all()
     pairs, confusion = _pair_rows(results, fleet), _confusion(results, plans)
     members = [
-        {"card": r.device, "card_run": r.run, "model": r.gpu["model"], "floor_plan": plan}
+        {
+            "card": r.device,
+            "card_run": r.run,
+            "card_origin": r.origin,
+            "model": r.gpu["model"],
+            "floor_plan": plan,
+        }
         for r, plan in zip(results, plans.tolist(), strict=True)
     ]
     rivals = [list(own.values()) for own in cards.values() if len(own) > 1]
@@ -51,6 +57,7 @@ def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
         Quantity("cards", "count", sum(map(len, cards.values()))),
         Quantity("floor_plans", "count", plans.max() + 1),
         *_scores(confusion, has_rivals=bool(rivals)),
+        Quantity("die_means_tests", "count", len(same_pages)),
         Quantity("die_accuracy_means", "fraction", *share_interval(same_pages)),
         Quantity("die_accuracy_means_other_pages", "fraction", *share_interval(other_pages)),
         Quantity("between_cards_r", "r", float(np.median(r)) if r else None),

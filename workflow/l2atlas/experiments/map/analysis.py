@@ -80,6 +80,7 @@ def _quality(observation: Observation, fit: MapFit) -> list[Quantity]:
     )
     return [
         Quantity("noise_per_sm", "cycles", fit.noise_per_sm()),
+        Quantity("noise_per_sm_relative", "cycles", fit.noise_per_sm(relative=True)),
         Quantity("sm_clock", "MHz", float(np.median(mhz))),
         Quantity("sm_clock_spread", "fraction", float(np.ptp(mhz) / np.median(mhz))),
         Quantity("timer_overhead", "cycles", maps.timer_overhead(columns, "load")),
@@ -93,13 +94,15 @@ def _agreement(first: SliceMap, other: SliceMap) -> dict[str, Any]:
     """Repeats probe the same offsets, so the cells tell whether the physical pages differ."""
     a, b = first.lines.mean("load"), other.lines.mean("load")
     cell_r = correlation(a, b) if a.shape == b.shape else np.nan
-    matching = match_slices(first.profiles(), other.profiles())
+    ours, theirs = first.profiles(), other.profiles()
+    matching = match_slices(ours, theirs)
     return {
         "pages": "same" if cell_r > _SAME_PAGES_R else "other",
         "cell_r": cell_r,
         "slices": other.slices.count,
         "slices_in_both": len(matching.first),
         "rms_cycles": matching.residual,
+        "shift_cycles": np.mean(theirs[matching.second] - ours[matching.first]),
     }
 
 

@@ -18,13 +18,18 @@ class MapFit:
     r2: Floats  # [fold, rank-1 terms], of loads over slices.
     r2_per_address: Floats
 
-    def noise_per_sm(self) -> float:
-        """The standard deviation of an SM's mean load latency from launch to launch."""
+    def noise_per_sm(self, *, relative: bool = False) -> float:
+        """The standard deviation of an SM's mean load latency from launch to launch.
+
+        `relative` leaves out what moves all SMs alike, as a drift of L2's clock does.
+        """
         loads = self.die.lines.cycles["load"]
         if len(loads) < 2:
             return np.nan
         # Deviations rather than means, so that a missing turn does not count as noise.
         deviation = mean_of_known(loads - self.die.lines.mean("load"), axis=2)
+        if relative:
+            deviation -= mean_of_known(deviation, axis=1)[:, None]
         return float(np.sqrt(np.nanmean(deviation**2) * len(loads) / (len(loads) - 1)))
 
     def atomics_by_rep(self, near: bool) -> Floats:
