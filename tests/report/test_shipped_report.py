@@ -1,0 +1,133 @@
+"""A fresh copy with no GPU, from the shipped observations to the page and the artifact."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from l2atlas.experiments import NAMES
+from l2atlas.report.artifact import TOP_FOLDER
+from l2atlas.report.claims import load_rules
+from tests.project import ROOT, Project, rules_run
+
+pytestmark = pytest.mark.xdist_group("shipped")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("shipped") / "clone")
+    shutil.copytree(ROOT / "results/raw/shipped", project.folder / "results/raw/shipped")
+    shutil.copy(ROOT / "reproduce", project.folder)
+    project.python("-m", "snakemake", "--cores", 1, "all", "artifact")
+    return project
+
+
+def tables(folder):
+    found = (folder / "results/tables").rglob("[!.]*")
+    return {path.relative_to(folder): path.read_bytes() for path in found if path.is_file()}
+
+
+def generated_part(document):
+    text = (ROOT / document).read_text()
+    return re.search(r"<!-- from (\S+) -->\n\n(.*)\n<!-- end -->", text, re.DOTALL).groups()
+
+
+def test_a_second_run_does_nothing(built):
+    assert rules_run(built.python("-m", "snakemake", "--cores", 1, "all")) == []
+
+
+def test_every_experiment_is_shipped_and_each_figure_stands_once(built):
+    for name in NAMES:
+        assert {row["status"] for row in built.table(f"{name}/sources.csv")} == {"analysed"}
+    keys = [(row["device"], row["run"], row["quantity"]) for row in built.table("summary.csv")]
+    assert len(keys) == len(set(keys))
+
+
+def test_the_claim_rules_name_real_quantities(built):
+    named = set()
+    for rule in load_rules()["claims"].values():
+        conditions = rule["holds"] + rule.get("requires", [])
+        named |= {rule["measured"], *rule.get("beside", []), *(c["quantity"] for c in conditions)}
+    assert named <= {row["quantity"] for row in built.table("summary.csv")}
+
+
+@pytest.mark.parametrize("document", ["README.md", "docs/results.md"])
+def test_the_figures_in_the_docs_are_those_of_the_summary(built, document):
+    source, text = generated_part(document)
+    assert text == (built.folder / source).read_text(), "run docs/update"
+
+
+def test_the_artifact_regenerates_the_same_tables(built, tmp_path):
+    with tarfile.open(built.folder / "results/l2atlas-artifact.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    unpacked = Project.__new__(Project)
+    unpacked.folder = folder = tmp_path / TOP_FOLDER
+    for line in (folder / "SHA256SUMS").read_text().splitlines():
+        checksum, name = line.split("  ")
+        assert hashlib.sha256((folder / name).read_bytes()).hexdigest() == checksum
+    assert os.access(folder / "reproduce", os.X_OK)
+    assert "numpy==" in (folder / "VERSIONS.txt").read_text()
+    assert tables(folder) == tables(built.folder)
+
+    for derived in ("tables", "models", "figures"):
+        shutil.rmtree(folder / "results" / derived)
+    unpacked.python("-m", "snakemake", "--cores", 3, "all", "--configfile", "artifact-config.yaml")
+    assert tables(folder) == tables(built.folder)
+
+
+def test_snakemakes_own_report_builds(built):
+    built.python("-m", "snakemake", "--cores", 1, "all", "--report", "workflow-report.html")
+    assert "heat_map" in (built.folder / "workflow-report.html").read_text()
+
+
+def test_the_latex_compiles(built, tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    folder = built.folder / "results/tables"
+    row = built.table("summary.csv")[0]
+    body = [rf"\input{{{p}}}\newpage" for p in sorted(folder.rglob("*.tex")) if p.stem != "macros"]
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\input{{{folder}/macros.tex}}"
+        rf"\begin{{document}}\atlasLoadMean\atlas{{{row['device']}}}{{{row['run']}}}{{load_mean}}"
+        + "\n".join([*body, r"\end{document}"])
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_the_page_works_in_a_browser_with_no_network(built):
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if not chromium:
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    address = (built.folder / "results/report.html").as_uri()
+    problems, requests = [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+
+        labels = page.locator("#die option").all_inner_texts()
+        page.select_option("#die", label=labels[-1])
+        page.select_option("#operation", "atomic")
+        page.hover("#heat-map", position={"x": 400, "y": 300})
+        readout = page.inner_text("#readout")
+        broken = page.evaluate("[...document.images].filter((i) => !i.naturalWidth).length")
+
+    pattern = r"SM (\d+) .* slice (\d+) .*: ([\d.]+) cycles per atomic"
+    sm, slice_, cycles = re.fullmatch(pattern, readout).groups()
+    saved = built.folder / "results/models" / labels[-1].split()[0] / "default/map.json"
+    model = json.loads(saved.read_text())["findings"]["model"]
+    expected = model["cycles"]["atomic"][model["sms"].index(int(sm))][int(slice_)]
+    assert float(cycles) == pytest.approx(expected, abs=0.051)
+    assert (problems, broken) == ([], 0)
+    assert [url for url in requests if not url.startswith("data:")] == [address]
