@@ -8,9 +8,10 @@ Working set that stays at near latency: [near_capacity_bytes]
 Soak (s) / correlation of the map before and after it: [soak_seconds, stability_r]
 SM identified from timing, same pages / other pages: [sm_accuracy, sm_accuracy_other_pages]
 Fast map against the serial probe, speed-up / error (cycles rms): [fast_map_speedup, fast_map_rms]
-Makespan cut at one thread per SM on L2-resident lines, loads / atomics:
-  [makespan_cut_load, makespan_cut_atomic]
-The same for loads, by a dynamic queue with no map: [makespan_cut_queue]
-The same for loads, by the map at full occupancy: [makespan_cut_load_full_occupancy]
-Time cut in the sharded-counter example, at full occupancy on L2-resident lines:
-  [sharded_counters_cut]
+Makespan cut by the map at one thread per SM, loads / atomics / working set:
+  [makespan_cut_load, makespan_cut_atomic, makespan_working_set_bytes]
+The same at full occupancy, loads / atomics:
+  [makespan_cut_load_full_occupancy, makespan_cut_atomic_full_occupancy]
+Cut by a dynamic queue with no map, loads at one thread per SM: [makespan_cut_queue]
+Time cut in the sharded-counter example / threads per SM / working set:
+  [sharded_counters_cut, sharded_counters_threads_per_sm, sharded_counters_bytes]
