@@ -83,10 +83,14 @@ def _dies(results: list[Result]) -> Grid:
 def _claims(results: list[Result], summary: Rows) -> list[dict[str, Any]]:
     rules = load_rules()
     rows, units = claim_rows(results, rules), {row["quantity"]: row["unit"] for row in summary}
+    values: dict[str, list[float]] = {}
+    for row in summary:
+        if row["value"] is not None:
+            values.setdefault(row["quantity"], []).append(row["value"])
+    spans = {quantity: format_span(found, units[quantity]) for quantity, found in values.items()}
     claims = []
     for name, rule in rules["claims"].items():
         own, unit = [row for row in rows if row["claim"] == name], units.get(rule["measured"], "")
-        values = [row["measured"] for row in own if row.get("measured") is not None]
         shown = [
             row | {"measured": format_estimate(row | {"value": row.get("measured")}, unit)}
             for row in own
@@ -95,7 +99,8 @@ def _claims(results: list[Result], summary: Rows) -> list[dict[str, Any]]:
             {
                 "name": name,
                 "rule": rule,
-                "ours": format_span(values, unit) if values else "",
+                "ours": spans.get(rule["measured"], ""),
+                "beside": {key: spans[key] for key in rule.get("beside", []) if key in spans},
                 "counts": Counter(row["verdict"] for row in own),
                 "grid": as_grid(shown, ("device", "run", "origin", "measured", "verdict", "note")),
             }
