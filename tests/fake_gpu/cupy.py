@@ -21,7 +21,7 @@ class ndarray(np.ndarray):
 
 
 def zeros(shape, dtype):
-    return np.zeros(shape, dtype).view(ndarray)
+    return synthetic.allocate(shape, dtype).view(ndarray)
 
 
 def asarray(values):

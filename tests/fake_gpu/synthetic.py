@@ -59,8 +59,28 @@ def planted():
     return _planted(visible_dies()[state["device"]], tuple(setting("sm_ids")))
 
 
+allocations = []  # (first page, end) of each that holds a page.
+
+
+def allocate(shape, dtype):
+    memory = np.zeros(shape, dtype)
+    if memory.nbytes > PAGE_BYTES:
+        start = memory.ctypes.data
+        allocations.append((start + -start % PAGE_BYTES, start + memory.nbytes))
+    return memory
+
+
+def _physical(addresses):
+    """By order of allocation: where the host happens to put it would differ from run to run."""
+    physical = addresses = np.asarray(addresses, np.int64)
+    for number, (start, end) in enumerate(allocations):
+        inside = (start <= addresses) & (addresses < end)
+        physical = np.where(inside, (number << 32) + addresses - start, physical)
+    return physical.astype(np.uint64)
+
+
 def slice_of(addresses):
-    mixed = (np.asarray(addresses, np.uint64) >> np.uint64(8)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (_physical(addresses) >> np.uint64(8)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
     return (mixed >> np.uint64(40)).astype(int) % SLICES
 

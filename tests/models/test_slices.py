@@ -131,3 +131,12 @@ def test_a_slice_met_only_once_still_counts_if_it_repeats():
 @pytest.mark.parametrize("noise", [10, 20, 30])
 def test_partitions_are_not_mistaken_for_slices_under_heavy_noise(noise):
     assert find_slices(partitioned_die(12, 6).measure(96, 2, noise)[0]).status == "unresolved"
+
+
+def test_a_slice_that_drew_few_lines_is_no_stray():
+    die = partitioned_die()
+    for grid in die.cycles.values():  # It is also in the closest pair.
+        grid[:, 2] = grid[:, 0] + 1
+    latency, truth = die.measure()
+    slices = find_slices(latency.with_lines((truth != 2) | (np.cumsum(truth == 2) <= 7)))
+    assert (slices.count, slices.status) == (die.slices, "resolved")

@@ -98,7 +98,7 @@ def full_disks(count, plan, receipt):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     calls = points_passed(on_each_disk_call, plan, receipt)
-    size = next(RAW.rglob("*.parquet")).stat().st_size
+    size = min(path.stat().st_size for path in RAW.rglob("*.parquet"))
     return [from_point(on_each_disk_call, point, no_room) for point in range(len(calls))] + [
         lambda limit=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
         for limit in random.Random(0).sample(range(size - 100), count)

@@ -27,6 +27,7 @@ _WIDE_MARGIN = 5.0  # Noisier data still counts if all its groups are this many 
 _MIN_GAP = 1.2  # Smallest unmerged distance over largest merged one.
 _MAX_CHANCE_OF_MISS = 0.01
 _FALSE_ALARM = 1e-3
+_MOST_STRAY_LINES = 3
 _SUSPECT_SHARE = 0.15  # Chance of a group this small, below which it needs further evidence.
 _NOISE_FLOOR = 1e-3  # Cycles; stands in for the noise of data that has none.
 
@@ -145,6 +146,7 @@ def _has_stray_group(by_rep: Floats, profiles: Floats, labels: Ints, noise: floa
 
     sizes = np.bincount(labels)
     small = bdtr(sizes, sizes.sum(), 1 / len(sizes)) * len(sizes) < _SUSPECT_SHARE
+    small &= sizes <= _MOST_STRAY_LINES
     if not small.any():
         return False
     if len(by_rep) == 1 or (~small).sum() < 2:
