@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
+from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result, Rows
 from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
 
@@ -40,7 +41,7 @@ def _policies(dies: list[Result]) -> Plot:
             panel.plot(places, predicted, "kD", markerfacecolor="white", markersize=3, label=label)
         panel.set_xticks(range(len(rows)), [row["policy"] for row in rows])
         panel.set(ylabel=_CUT)
-    figure.legend(*axes[0][1].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    legend_below(figure, columns=3)
     return Plot(
         "policies",
         "Each policy against an equal split, with one thread per SM on L2-resident lines. "
@@ -60,7 +61,7 @@ def _sweeps(dies: list[Result]) -> Plot:
         )
         by_size.set(title=die.label, xlabel="Working set (MiB; one thread per SM)")
         by_size.axvline(die.gpu["l2_bytes"] / 2**20, color="grey")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    legend_below(figure, columns=2)
     return Plot(
         "sweeps",
         "Tasks sent near their data, tasks spread over their partition, and a queue with no map, "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
 from l2atlas.models.lowrank import LowRankModel
@@ -44,7 +45,7 @@ def _profile(dies: list[Result]) -> Plot:
             own = partition == side
             panel.plot(sms[own], mean[own], "os^v"[side % 4], label=f"Partition {side}")
         panel.set(xlabel="SM (%smid)", ylabel="Mean load latency (cycles)")
-    figure.legend(*axes[0][1].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    legend_below(figure, columns=4)
     return Plot("profile", "Each SM's mean load latency, with slices weighted equally.", figure)
 
 
@@ -59,7 +60,5 @@ def _fit(dies: list[Result]) -> Plot:
             fitted = model.predict(terms).ravel()
             panel.plot(measured, fitted, ".", markersize=1, rasterized=True, label=label)
         panel.set(xlabel="Measured (cycles)", ylabel="Fitted (cycles)")
-    figure.legend(
-        *axes[0][1].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=8
-    )
+    legend_below(figure, columns=3, markerscale=8)
     return Plot("fit", "Fitted against measured load latency, one point per SM and slice.", figure)
