@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from l2atlas.models.rough_groups import (
-    absorb_strays,
     group_rough_profiles,
+    join_unconfirmed,
     spoilt_lines,
     steady_mean,
 )
-from l2atlas.models.statistics import rms_distances
+from l2atlas.models.statistics import rms, rms_distances
 from tests.planted import partitioned_die
 
 
@@ -21,9 +21,25 @@ def test_collisions_neither_join_slices_nor_hide_one(seed):
     profiles += (rng.random(profiles.shape) < 0.05) * rng.normal(0, 3, profiles.shape)
     closest = np.sort(rms_distances(exact, exact), axis=1)[:, 1].min()
     assert closest > 0.29  # As on Hopper; nothing is promised for slices closer than the radius.
-    labels, typical = group_rough_profiles(profiles, 0.25)
+    labels, typical, found = group_rough_profiles(profiles, 0.25)
     assert np.array_equal(truth[typical][labels], truth)
     assert len(typical) < 80
+    assert rms(found[labels] - exact[truth]) < rms(profiles - exact[truth]) / 2
+
+
+@pytest.mark.parametrize("rank", [5, 8, 9, 14])
+def test_a_noisy_line_is_not_split_off_whatever_the_rank(rank):
+    rng = np.random.default_rng(rank)
+    exact = rng.normal(0, 1, (80, rank)) @ rng.normal(0, 1, (rank, 264))
+    truth = np.append(np.arange(80), np.arange(20))
+    profiles = 280 + exact[truth] + rng.normal(0, 0.1, (100, 264))
+    profiles[90] += rng.normal(0, 0.4, 264)
+    assert group_rough_profiles(profiles, 0.18).labels.tolist() == truth.tolist()
+
+
+def test_profiles_of_full_rank_are_kept_as_they_are():
+    profiles = np.random.default_rng(0).normal(280, 3, (60, 264))
+    assert group_rough_profiles(profiles, 0.18).profiles == pytest.approx(profiles, abs=1e-3)
 
 
 def test_noise_alone_leaves_most_lines_in_one_group():
@@ -31,10 +47,17 @@ def test_noise_alone_leaves_most_lines_in_one_group():
     assert np.bincount(group_rough_profiles(profiles, 0.25)[0]).max() > 400
 
 
-def test_a_lone_line_joins_a_close_slice_but_not_a_distant_one():
-    profiles = np.array([[280.3], [280.0], [283.0]])
-    labels, kept = absorb_strays(np.array([0, 1, 1, 2]), profiles)
-    assert kept[labels].ravel().tolist() == [280, 280, 280, 283]
+def test_close_groups_stay_apart_only_if_their_gap_is_confirmed():
+    profiles, truth = np.array([[280.0], [280.3], [280.4], [280.7], [283.0]]), [0, 1, 0, 1, 2]
+    asked = []
+
+    def differ(first, second):
+        asked.append((first, second))
+        return truth[first] != truth[second]
+
+    assert join_unconfirmed(profiles, 1.0, differ).tolist() == truth
+    assert (0, 3) not in asked  # Their groups were known to differ by then.
+    assert all(4 not in pair for pair in asked)
 
 
 def test_a_line_with_one_large_error_is_spoilt_but_a_lone_slice_is_not():

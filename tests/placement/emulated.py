@@ -14,6 +14,7 @@ from l2atlas.gpu.timetable import SEAT
 IN_PLACE_CYCLES = 20
 faults = {
     "crowding": 0.0,
+    "unlucky_lines": 0.0,
     "migrate": False,
     "page": 0,
     "memory_type": 2,
@@ -38,6 +39,7 @@ def _follow_timetable(chain, op, table):
         lines = memory(int(table["lines"]) + 8 * first, count, np.uint64)
         cycles = die.cycles[op][row, slice_of(lines)] + IN_PLACE_CYCLES * (chain == "in_place")
         cycles += dip + crowded * faults["crowding"] * np.sin(row + slice_of(lines))
+        cycles += crowded * faults["unlucky_lines"] * (lines // 128 % 50 == 0)
         windows = synthetic.OVERHEAD + table["steps"] * cycles + synthetic.rng.normal(0, 1, count)
         memory(int(table["windows"]) + 4 * at, count, np.uint32)[:] = np.rint(windows)
         records[sm] = (1500, 1000, sm, sm + faults["migrate"])

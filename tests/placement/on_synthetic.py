@@ -51,6 +51,11 @@ def test_partitions_and_slices_are_found():
     assert np.array_equal(mapped.partition_of_sm, synthetic.planted().partition_of_sm)
 
 
+def test_lines_that_collisions_set_apart_make_no_slice(fault):
+    fault("unlucky_lines", 0.5)
+    assert len(map_buffer(cupy.zeros(1 << 17, np.uint8)).partition_of_slice) == synthetic.SLICES
+
+
 @pytest.mark.parametrize("size", [1 << 16, 1 << 18])
 def test_a_fast_map_that_disagrees_gives_way_to_serial_turns(fault, capsys, size):
     fault("crowding", 8.0)

@@ -3,12 +3,15 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from l2atlas.arrays import Floats, Ints, Mask
+
+Operation = Literal["load", "atomic"]
+OPERATIONS: tuple[Operation, ...] = ("load", "atomic")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Many SMs timing lines at once: the host side of kernels/fast_map.cu."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,7 @@ from l2atlas.arrays import Ints
 from l2atlas.errors import MeasurementError
 from l2atlas.gpu.clock import TURN_RECORD, megahertz, sm_ids
 from l2atlas.gpu.context import DeviceArray, Gpu
-
-OPERATIONS = ("load", "atomic")
+from l2atlas.latency_map import OPERATIONS
 
 SEAT = np.dtype([(name, "u4") for name in ("first", "count", "rotation", "phase", "row")])
 _TIMETABLE = np.dtype(
@@ -41,12 +41,12 @@ class Timetable:
         """`line` is the address of any line that may be read; it gives the pace of the slots."""
         self.gpu, self._rng = gpu, rng
         self.sms = sm_ids(gpu)
-        self._kernels = {
+        self._kernels: dict[tuple[str, str], Callable[..., None]] = {
             (chain, op): gpu.kernel_per_sm("fast_map.cu", f"{chain}_{op}")
             for chain in ("in_place", "chase")
             for op in OPERATIONS
         }
-        self._step_ns = dict.fromkeys(OPERATIONS, 0.0)
+        self._step_ns: dict[str, float] = dict.fromkeys(OPERATIONS, 0.0)
         seats = seats_for(0, 1, np.zeros_like(self.sms), 0)
         for op in OPERATIONS:
             pilot = self.run("in_place", op, np.array([line], np.uint64), seats, _PILOT_STEPS)

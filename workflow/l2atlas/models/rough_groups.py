@@ -4,29 +4,59 @@ Timing many SMs at once adds noise with heavy tails, larger than the distance be
 slices. But wire delay gives the true profiles a low rank, so most noise can be projected out.
 """
 
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, unused-ignore]
 
 from l2atlas.arrays import Floats, Ints, Mask
+from l2atlas.models.clustering import group_means
 from l2atlas.models.statistics import rms_distances
 
 _STRAY_RADIUS = 0.5  # Cycles rms; a lone line further than this from all others is a slice.
 _SPOILT_OVER_MEDIAN = 1.4
-_RANK = 9  # Enough to keep Hopper's closest slices apart; each further term lets in more noise.
+_TERMS_TRIED = 18
+# Cycles rms. Collisions make terms below both: over all lines, and for the line they hit most.
+_LEAST_TERM, _LEAST_PEAK = 0.125, 0.6
 _REACH_OVER_MEDIAN = 3.0  # Two standard deviations, were the noise normal.
 
 
-def group_rough_profiles(profiles: Floats, radius: float) -> tuple[Ints, Ints]:
-    """A label for each row of [line, cell], and the most typical row of each label.
+class RoughGroups(NamedTuple):
+    labels: Ints
+    typical: Ints  # The most typical row of each label.
+    profiles: Floats  # [label, cell], with most of the noise taken out.
 
-    Groups reach about `radius` cycles rms. Noise beyond that splits a slice, and never joins two.
+
+def group_rough_profiles(profiles: Floats, radius: float) -> RoughGroups:
+    """Groups of the rows of [line, cell] that reach about `radius` cycles rms.
+
+    Noise beyond that splits a slice, and never joins two.
     """
+    mean, scale = profiles.mean(axis=0), np.sqrt(profiles.shape[1])
     with _thread_pools().limit(limits=1):  # Waking BLAS's threads takes longer than the work.
-        return _group(_denoise(profiles) / np.sqrt(profiles.shape[1]), radius)
+        points, basis = _denoise((profiles - mean).astype(np.float32))
+        labels, typical = _group(points / scale, radius)
+        return RoughGroups(labels, typical, mean + group_means(points, labels) @ basis.T)
+
+
+def join_unconfirmed(profiles: Floats, radius: float, differ: Callable[[int, int], bool]) -> Ints:
+    """A label for each row. Rows within `radius` are joined unless `differ` confirms the gap."""
+    distances = rms_distances(profiles, profiles)
+    pairs = np.argwhere(np.triu(distances <= radius, 1))
+    labels = np.arange(len(profiles))
+    apart: list[tuple[int, int]] = []
+    for first, second in pairs[np.argsort(distances[tuple(pairs.T)], kind="stable")].tolist():
+        own = {labels[first], labels[second]}
+        if len(own) == 1 or any(own == {labels[a], labels[b]} for a, b in apart):
+            continue
+        if differ(first, second):
+            apart.append((first, second))
+        else:
+            labels[labels == labels[second]] = labels[first]
+    return np.unique(labels, return_inverse=True)[1]
 
 
 @cache
@@ -44,28 +74,11 @@ def _group(points: Floats, radius: float) -> tuple[Ints, Ints]:
         labels[seed] = count
         count += 1
 
-    sums = np.column_stack([np.bincount(labels, column) for column in points.T])
-    centres = sums / np.bincount(labels)[:, None]
+    centres = group_means(points, labels)
     distances = squares[:, None] + (centres**2).sum(axis=1) - points @ (2 * centres.T)
     labels = np.unique(distances.argmin(axis=1), return_inverse=True)[1]
     order = np.lexsort((distances.min(axis=1), labels))
     return labels, order[np.searchsorted(labels[order], np.arange(labels.max() + 1))]
-
-
-def absorb_strays(labels: Ints, profiles: Floats) -> tuple[Ints, Floats]:
-    """Gives a group of one line to a larger one close by; `profiles` has a row per group.
-
-    The hash deals lines evenly, so such a line was more likely mistimed than alone in its slice.
-    """
-    lone = np.bincount(labels) == 1
-    if lone.all() or not lone.any():
-        return labels, profiles
-    distances = rms_distances(profiles[lone], profiles[~lone])
-    target = np.arange(len(profiles))
-    close = distances.min(axis=1) <= _STRAY_RADIUS
-    target[np.flatnonzero(lone)[close]] = np.flatnonzero(~lone)[distances.argmin(axis=1)[close]]
-    kept, labels = np.unique(target[labels], return_inverse=True)
-    return labels, profiles[kept]
 
 
 def spoilt_lines(profiles: Floats) -> Mask:
@@ -91,19 +104,26 @@ def steady_mean(rounds: Floats, reach: float) -> Floats:
     return np.asarray((rounds * close).sum(axis=0) / close.sum(axis=0))
 
 
-def _denoise(profiles: Floats) -> Floats:
-    """Coordinates in the profiles' main subspace, with outlying cells cut back."""
-    cells = (profiles - profiles.mean(axis=0)).astype(np.float32)
-    if min(cells.shape) <= 2 * _RANK:
-        return np.asarray(cells, float)
-    # Subspace iteration, which is several times faster than a full decomposition.
-    basis = np.linalg.qr(cells[:: len(cells) // (2 * _RANK)][: 2 * _RANK].T)[0]
-    basis = np.linalg.qr(cells.T @ np.linalg.qr(cells @ basis)[0])[0]
-    left = np.linalg.qr(cells @ basis)[0]
-    basis = np.linalg.svd(cells.T @ left, full_matrices=False)[0][:, :_RANK]
+def _denoise(cells: NDArray[np.float32]) -> tuple[Floats, Floats]:
+    """Coordinates in the main subspace, with outlying cells cut back; and its basis."""
+    basis = _main_terms(cells)
     points = cells @ basis
     for _ in range(2):
         residual = cells - points @ basis.T
         reach = _REACH_OVER_MEDIAN * np.median(np.abs(residual[:: 1 + len(cells) // 32]))
         points += np.clip(residual, -reach, reach, out=residual) @ basis
-    return np.asarray(points, float)
+    return np.asarray(points, float), np.asarray(basis, float)
+
+
+def _main_terms(cells: NDArray[np.float32]) -> NDArray[np.float32]:
+    """[cell, term]. One term too many would hold the noisiest line's errors, and split it off."""
+    everything = np.eye(cells.shape[1], dtype=np.float32)
+    if min(cells.shape) <= _TERMS_TRIED:
+        return everything
+    # Subspace iteration, which is several times faster than a full decomposition.
+    basis = np.linalg.qr(cells[:: len(cells) // _TERMS_TRIED][:_TERMS_TRIED].T)[0]
+    basis = np.linalg.qr(cells.T @ np.linalg.qr(cells @ basis)[0])[0]
+    basis = np.linalg.svd(cells.T @ np.linalg.qr(cells @ basis)[0], full_matrices=False)[0]
+    sizes = np.abs(cells @ basis) / np.sqrt(cells.shape[1])
+    real = (np.sqrt(np.mean(sizes**2, axis=0)) > _LEAST_TERM) | (sizes.max(axis=0) > _LEAST_PEAK)
+    return everything if real.all() else np.ascontiguousarray(basis[:, real])

@@ -11,7 +11,8 @@ from l2atlas.arrays import Ints
 from l2atlas.errors import InputError, MeasurementError
 from l2atlas.gpu.context import Gpu
 from l2atlas.gpu.devices import find_device, visible_devices
-from l2atlas.gpu.timetable import OPERATIONS, Timetable
+from l2atlas.gpu.timetable import Timetable
+from l2atlas.latency_map import OPERATIONS
 from l2atlas.models.partitions import find_partitions
 from l2atlas.placement.classify import classify_lines
 from l2atlas.placement.layout import LINE_BYTES, Layout

@@ -3,7 +3,8 @@
 import numpy as np
 
 from l2atlas.arrays import Ints
-from l2atlas.gpu.timetable import OPERATIONS, Timetable, seats_for
+from l2atlas.gpu.timetable import Timetable, seats_for
+from l2atlas.latency_map import OPERATIONS
 from l2atlas.placement.survey import ROUGH_STEPS, Survey
 
 _TEAM_SIZE = 16  # SMs that time each line. Fewer would be faster, and confuse more close slices.

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from l2atlas.errors import InputError
+from l2atlas.latency_map import Operation
 from l2atlas.models.scheduling import assign_near, finish_times, queue_finish_time, split_in_order
-from l2atlas.placement.layout import LINE_BYTES, Layout, Operation
+from l2atlas.placement.layout import LINE_BYTES, Layout
 from l2atlas.placement.planning import describe_tasks
 
 # The limits of the model, from the makespan experiment.

@@ -1,18 +1,16 @@
 """Which slice each line of a buffer is in, and how far each slice is from each SM."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
+from l2atlas.latency_map import Operation
 from l2atlas.models.scheduling import deal_slices
 
 LINE_BYTES = 128
-
-Operation = Literal["load", "atomic"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,8 +12,9 @@ from l2atlas import paths
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.gpu.compiler import import_cupy
+from l2atlas.latency_map import Operation
 from l2atlas.models.scheduling import assign_by_partition, assign_near
-from l2atlas.placement.layout import Layout, Operation
+from l2atlas.placement.layout import Layout
 
 _PLAN = np.dtype(
     [(name, "u8") for name in ("tasks", "first", "counters")]

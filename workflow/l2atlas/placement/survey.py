@@ -8,9 +8,10 @@ from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import MeasurementError
 from l2atlas.gpu.buffers import WORD_BYTES
 from l2atlas.gpu.clock import settle_clock
-from l2atlas.gpu.timetable import OPERATIONS, Timetable
+from l2atlas.gpu.timetable import Timetable
+from l2atlas.latency_map import OPERATIONS
 from l2atlas.models.clustering import group_means
-from l2atlas.models.rough_groups import absorb_strays, group_rough_profiles, steady_mean
+from l2atlas.models.rough_groups import group_rough_profiles, join_unconfirmed, steady_mean
 from l2atlas.models.statistics import rms
 from l2atlas.progress import say
 
@@ -20,7 +21,10 @@ TOLERANCE = 0.5  # Cycles rms by which a map may differ from serial turns.
 
 _SERIAL_TOLERANCE = 3.0  # Serial turns differ by more only if the GPU is shared or throttling.
 _CAREFUL_STEPS = 40
-_ROUGH_RADIUS, _CAREFUL_RADIUS = 0.25, 0.22  # Cycles rms; Hopper's closest slices differ by 0.29.
+_ROUGH_RADIUS, _CAREFUL_RADIUS = 0.25, 0.18  # Cycles rms; Hopper's closest slices differ by 0.29.
+_DOUBT_RADIUS = 1.0  # Collisions can put two lines of one slice nearly this far apart.
+_CONFIRMING_SMS = 6
+_CONFIRMED_GAP = 0.25  # Cycles; about five times the noise of that many serial turns.
 _STEADY_REACH = 0.3  # Cycles by which undisturbed windows of one cell differ.
 _CHECKED_SMS, _CHECKED_LINES = 32, 2
 _CALIBRATION_SMS = 12
@@ -82,17 +86,15 @@ def _attempt(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial
         op: timetable.sweep("in_place", op, lines, ROUGH_STEPS, sms if serial else 1) / ROUGH_STEPS
         for op in OPERATIONS
     }
-    groups, typical = group_rough_profiles(_profiles(rough), _ROUGH_RADIUS)
-
-    phases = sms if serial else max(2, -(-sms // len(typical)))  # No two SMs on one line.
-    careful = {op: _time_carefully(timetable, op, lines[typical], phases, rng) for op in OPERATIONS}
-    slice_of_group, _ = group_rough_profiles(_profiles(careful), _CAREFUL_RADIUS)
-    tables = group_means(_profiles(careful), slice_of_group)
-    labels, tables = absorb_strays(slice_of_group[groups], tables)
+    groups = group_rough_profiles(np.concatenate(list(rough.values())).T, _ROUGH_RADIUS)
+    slice_of_group, tables = _join_groups(timetable, lines[groups.typical], rng, serial)
+    labels = slice_of_group[groups.labels]
 
     rows, picks, checked = sample_turns(timetable, lines, rng)
     check_excess = _calibrate(timetable, rng)
-    cycles, rough_excess, errors = {}, {}, []
+    cycles: dict[str, Floats] = {}
+    rough_excess: dict[str, float] = {}
+    errors = []
     for op, table in zip(OPERATIONS, np.split(tables.T, len(OPERATIONS)), strict=True):
         # Concurrency and the window's length shift all cells alike; the serial turns undo that.
         error = table[rows, labels[picks]] - (checked[op] - check_excess[op])
@@ -104,8 +106,34 @@ def _attempt(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial
     return Survey(labels, cycles, rough_excess, check_excess, rms(np.array(errors)), serial)
 
 
-def _profiles(cycles: dict[str, Floats]) -> Floats:
-    return np.concatenate(list(cycles.values())).T
+def _join_groups(
+    timetable: Timetable, lines: Ints, rng: np.random.Generator, serial: bool
+) -> tuple[Ints, Floats]:
+    """The slice of each of these lines, one from each rough group; and each slice's profile."""
+    sms = len(timetable.sms)
+    phases = sms if serial else max(2, -(-sms // len(lines)))  # No two SMs on one line.
+    careful = [_time_carefully(timetable, op, lines, phases, rng) for op in OPERATIONS]
+    groups = group_rough_profiles(np.concatenate(careful).T, _CAREFUL_RADIUS)
+
+    def differ(first: int, second: int) -> bool:
+        gap = groups.profiles[first] - groups.profiles[second]
+        return _gap_repeats(timetable, lines[groups.typical[[first, second]]], gap)
+
+    joined = join_unconfirmed(groups.profiles, _DOUBT_RADIUS, differ)
+    labels = joined[groups.labels]
+    return labels, group_means(groups.profiles[groups.labels], labels)
+
+
+def _gap_repeats(timetable: Timetable, pair: Ints, gap: Floats) -> bool:
+    """Whether serial turns also tell two lines apart, from the SMs that saw the widest gap."""
+    by_op = dict(zip(OPERATIONS, np.split(gap, len(OPERATIONS)), strict=True))
+    for op in sorted(by_op, key=lambda op: -rms(by_op[op])):
+        rows = np.argsort(-np.abs(by_op[op]))[:_CONFIRMING_SMS]
+        windows = timetable.turns("in_place", op, rows, np.tile(pair, (len(rows), 1)), CHECK_STEPS)
+        first, second = windows.T / CHECK_STEPS
+        if np.median((first - second) * np.sign(by_op[op][rows])) > _CONFIRMED_GAP:
+            return True
+    return False
 
 
 def _time_carefully(
@@ -125,7 +153,7 @@ def _calibrate(timetable: Timetable, rng: np.random.Generator) -> dict[str, floa
     word.set(np.array([word.data.ptr], np.uint64))
     rows = rng.permutation(len(timetable.sms))[:_CALIBRATION_SMS]
     line = np.full((len(rows), 1), word.data.ptr, np.uint64)
-    excess = {}
+    excess: dict[str, float] = {}
     for op in OPERATIONS:
         in_place, long, short = (
             timetable.turns(chain, op, rows, line, steps).astype(float)

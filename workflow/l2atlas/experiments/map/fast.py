@@ -1,10 +1,10 @@
 """The map's lines, measured with the fast map rather than in serial turns."""
 
+from l2atlas.experiments.map.every_line import REPS, time_every_line
 from l2atlas.experiments.map.fit import MapFit, fit_map
 from l2atlas.experiments.probing import Measurement, ProbeJob
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.observations.maps import to_latency_map
-from l2atlas.placement.every_line import REPS, time_every_line
 from l2atlas.placement.survey import TOLERANCE, fast_survey
 
 _ATTEMPTS = 3

@@ -10,7 +10,8 @@ from l2atlas.arrays import Columns, Floats, Ints, flatten_grid, stack_rows
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.screening import TurnStatus
 from l2atlas.gpu.serial_map import Timing
-from l2atlas.gpu.timetable import OPERATIONS, Timetable
+from l2atlas.gpu.timetable import Timetable
+from l2atlas.latency_map import OPERATIONS
 from l2atlas.models.rough_groups import middle_of_three, spoilt_lines
 from l2atlas.placement.survey import Survey
 
