@@ -15,7 +15,9 @@ template <class Op>
 __device__ __forceinline__ void run_task(const Work& work, unsigned task, Word cursor) {
 #pragma unroll 1
   for (int step = 1; step < work.steps; ++step) cursor = Op::follow(cursor, work.zero);
-  atomicAdd(&work.answers[task], Op::follow(cursor + sizeof(Word), work.zero));
+  const Word answer = Op::follow(cursor + sizeof(Word), work.zero);
+  // Not atomicAdd, whose reply the next task would wait for.
+  asm volatile("red.global.add.u64 [%0], %1;" ::"l"(work.answers + task), "l"(answer) : "memory");
 }
 
 // A plan says what comes next, so each task's start is fetched while the one before it runs.

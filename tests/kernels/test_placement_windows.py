@@ -29,3 +29,12 @@ def test_a_task_feeds_each_result_to_its_next_operation(op, policy, architecture
     instructions = sass.disassemble("makespan.cu", architecture)[f"{policy}_{op}"]
     chained = rf"{OPCODES[op]} (PT, )?(?P<cursor>R\d+), (desc\[UR\d+\])?\[(?P=cursor)\b"
     assert any(re.match(chained, instruction) for instruction in instructions)
+
+
+@pytest.mark.parametrize("architecture", sass.ARCHITECTURES)
+@pytest.mark.parametrize("policy", ["planned", "queued"])
+def test_no_task_waits_for_the_answer_of_the_one_before(policy, architecture):
+    instructions = sass.disassemble("makespan.cu", architecture)[f"{policy}_load"]
+    wide = [each for each in instructions if re.match(r"(ATOM|RED)G?\.E\.ADD\.64", each)]
+    assert wide
+    assert all(each.startswith("RED") for each in wide)
