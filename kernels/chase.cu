@@ -1,9 +1,7 @@
 // The chase that the capacity, line_tag, prefetch and persisting experiments share.
 #include "chase.cuh"
 
-L2ATLAS_LOAD(LoadThroughL1, "ld.global.ca.u64");
-
-L2ATLAS_CHASE_KERNEL(chase_through_l1, LoadThroughL1)
+L2ATLAS_CHASE_KERNEL(chase_through_l1, CachedLoad)
 L2ATLAS_CHASE_KERNEL(chase_l2, Load)
 L2ATLAS_EACH_KERNEL(each_load, Load)
 L2ATLAS_EACH_KERNEL(each_atomic, Atomic)

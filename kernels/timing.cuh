@@ -44,6 +44,14 @@ __device__ __forceinline__ Instant next_tick() {
   return {cycles64(), now};
 }
 
+// Each pass takes at least a cycle, so the count bounds the wait even if the clock misbehaves.
+__device__ __forceinline__ void pause(unsigned cycles) {
+  const Word start = cycles64();
+#pragma unroll 1
+  for (unsigned pass = 0; pass < cycles && cycles64() - start < cycles; ++pass) {
+  }
+}
+
 // An operation returns the word at `address`. `zero` is 0, but the compiler must not know it.
 #define L2ATLAS_LOAD(Name, instruction)                                          \
   struct Name {                                                                  \
@@ -55,6 +63,7 @@ __device__ __forceinline__ Instant next_tick() {
   }
 
 L2ATLAS_LOAD(Load, "ld.global.cg.u64");
+L2ATLAS_LOAD(CachedLoad, "ld.global.ca.u64");  // Through L1.
 
 // Unlike a load, an atomic always travels to the line's home slice.
 struct Atomic {

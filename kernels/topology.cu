@@ -15,11 +15,7 @@ extern "C" __global__ void read_counters(Word* readings) {
 __device__ __forceinline__ void report_cluster(int size, unsigned* sm_of_block) {
   constexpr unsigned kHoldCycles = 5000, kScramble = 2654435761u;
   sm_of_block[blockIdx.x] = sm_id();
-  const unsigned hold = kHoldCycles * (1 + (blockIdx.x / size * kScramble >> 29));
-  const Word start = cycles64();
-#pragma unroll 1
-  for (unsigned pass = 0; pass < hold && cycles64() - start < hold; ++pass) {
-  }
+  pause(kHoldCycles * (1 + (blockIdx.x / size * kScramble >> 29)));
 }
 
 #define L2ATLAS_CLUSTER_KERNEL(size)                                                        \

@@ -26,7 +26,7 @@ struct Turns {
 };
 
 // Sleeps until *counter reaches `goal`, longer the further off that is, because every poll
-// disturbs the SM at work. False after a timeout, here or in another block.
+// disturbs the SM at work. False after a timeout.
 __device__ __forceinline__ bool wait_for(const Turns& turns, const volatile unsigned* counter,
                                          unsigned goal, unsigned ns_per_step) {
   constexpr Word kShortestNapNs = 2000, kLongestNapNs = 1000000;

@@ -55,4 +55,4 @@ class PlantedSerialMap:
             attempts=1,
             status=np.reshape(self.status, (-1, 1)),
         )
-        return SerialMap(columns, 1.0, 0.1, float(np.median(mhz)), 0.0)
+        return SerialMap(columns, 1.0, 0.1, float(np.median(mhz)))

@@ -6,5 +6,5 @@ map:
   analysis:
     rank_terms: 6 # rank-1 terms fitted after the additive model
   presets:
-    quick: { repeats: 1, launches: 2 }
+    quick: { repeats: 1, lines: 768, launches: 2 }
     paper: { launches: 5 }

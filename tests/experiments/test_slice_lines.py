@@ -24,6 +24,21 @@ def test_slices_that_a_passing_disturbance_split_are_joined_again(monkeypatch):
     assert facts["slices_at_first"] > facts["slices"] == planted.die.slices
 
 
+def test_a_turn_that_stays_bad_costs_no_lines(monkeypatch):
+    planted = PlantedSerialMap(monkeypatch, probing)
+
+    def measure(*arguments, **options):
+        serial = planted.measure(*arguments, **options)
+        rows = serial.columns
+        rows["status"] = 2 * ((rows["sm"] == rows["rep"]) & (rows["address"] > 2**18))
+        return serial
+
+    monkeypatch.setattr(probing, "measure_serial_map", measure)
+    settings = probe_settings(load_config(), "map")
+    job = probing.ProbeJob(planted_gpu(), "map", "test", 0, 1, settings)
+    assert len(find_slice_lines(job, *job.self_pointing_lines(96)).offsets) == 96
+
+
 def test_every_slice_weighs_the_same_however_few_lines_it_has():
     groups = np.array([0, 0, 0, 0, 0, 0, 1, 2, 2])
     chosen = SliceLines(128 * np.arange(9), groups, 0, {}).balanced(np.random.default_rng(0), 4)

@@ -113,3 +113,14 @@ def test_a_map_that_fails_while_the_gpu_cools_is_taken_again(bench, tmp_path, mo
     monkeypatch.setattr(probe, "measure_serial_map", measure_map)
     assert run("stability", bench.gpu, tmp_path).findings.value("stability_r") > 0.9999
     assert not failures
+
+
+def test_clocks_that_never_settle_do_not_cost_the_soak(bench, tmp_path, monkeypatch):
+    def measure_map(*arguments, timing, **keywords):
+        if bench.seconds and timing.max_bad_share < 1:
+            raise MeasurementError("the clock moved")
+        return bench.planted.measure(*arguments, timing=timing, **keywords)
+
+    monkeypatch.setattr(probe, "measure_serial_map", measure_map)
+    *_, last = measure("stability", bench.gpu, tmp_path, cooldown_seconds=0)
+    assert analysed("stability", last).findings.value("stability_r") > 0.9999

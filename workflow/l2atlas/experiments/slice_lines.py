@@ -8,7 +8,8 @@ import numpy as np
 from l2atlas.arrays import Ints
 from l2atlas.experiments.probing import ProbeJob
 from l2atlas.gpu.buffers import ChainBuffer
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.gpu.serial_map import SerialMap
+from l2atlas.models.slice_map import SliceMap, reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 
 # Where timing resolves no slices, every line is a group of its own.
@@ -29,10 +30,19 @@ class SliceLines:
         return np.sort(np.concatenate([np.resize(own, per_slice) for own in members]))
 
 
+def sweep_lines(job: ProbeJob, buffer: ChainBuffer, offsets: Ints) -> tuple[SerialMap, SliceMap]:
+    """One sweep; or two more if a turn stayed bad, since each such turn would cost many lines."""
+    for reps in (1, 2):
+        serial = job.map_lines(buffer, offsets, reps)
+        latency = to_latency_map(serial.columns)
+        if latency.complete_lines().all():
+            break
+    return serial, reduce_to_slices(latency)
+
+
 def find_slice_lines(job: ProbeJob, buffer: ChainBuffer, offsets: Ints) -> SliceLines:
     """The lines must point to themselves."""
-    serial = job.map_lines(buffer, offsets, 1)
-    die = reduce_to_slices(to_latency_map(serial.columns))
+    serial, die = sweep_lines(job, buffer, offsets)
     offsets, groups = die.lines.addresses, die.slices.of_line
     if die.slices.status != "resolved" and 1 < die.slices.count <= _MAX_GROUPS:
         groups = _rejoin(job, buffer, offsets, groups)

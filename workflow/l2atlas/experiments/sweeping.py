@@ -16,15 +16,15 @@ from l2atlas.observations.chases import curve
 
 WINDOWS = 16
 WARM_LAPS = 3
-_SIZE_UNIT = 4096
+SIZE_UNIT = 4096
 _COARSE_PER_OCTAVE = 4
 _REFINEMENTS = 4
 
 
 def geometric_sizes(smallest: float, largest: float, per_octave: int) -> list[int]:
     count = max(round(np.log2(largest / smallest) * per_octave), 1) + 1
-    units = np.ceil(np.geomspace(smallest, largest, count) / _SIZE_UNIT - 1e-6)
-    return [int(unit) * _SIZE_UNIT for unit in np.unique(units)]
+    units = np.ceil(np.geomspace(smallest, largest, count) / SIZE_UNIT - 1e-6)
+    return [int(unit) * SIZE_UNIT for unit in np.unique(units)]
 
 
 def _rep_shift(job: ProbeJob) -> int:
@@ -35,7 +35,7 @@ def _rep_shift(job: ProbeJob) -> int:
 
 def open_chaser(job: ProbeJob, largest: float, stream_bytes: int = 0) -> Chaser:
     """With room for every rep of a chain of `largest` bytes, and the clock settled."""
-    size = int(largest) + _SIZE_UNIT + job.settings["reps"] * _rep_shift(job)
+    size = int(largest) + SIZE_UNIT + job.settings["reps"] * _rep_shift(job)
     chaser = Chaser(job.gpu, size, stream_bytes)
     settle_clock(job.gpu, job.timing.clock_tolerance)
     return chaser

@@ -26,7 +26,7 @@ def megahertz(records: NDArray[Any]) -> Floats:
 def spin(gpu: Gpu, cycles: int) -> NDArray[Any]:
     """Occupy every SM for `cycles`, and return a TURN_RECORD for each."""
     records = gpu.zeroed_structs(gpu.device.sms, TURN_RECORD)
-    gpu.kernel_per_sm("clock.cu", "spin")(np.uint64(cycles), records)
+    gpu.kernel_per_sm("clock.cu", "spin")(np.uint32(cycles), records)
     return np.asarray(records.get().view(TURN_RECORD))
 
 

@@ -55,8 +55,8 @@ class Gpu:
             self.kernel_hashes[file] = compiler.source_hash(file)
         return Kernel(self._modules[file, cooperative].get_function(name))
 
-    def kernel_per_sm(self, file: str, name: str, threads: int = 1) -> Callable[..., None]:
-        """A kernel that launches as exactly one block on each SM, all resident at once.
+    def kernel_per_sm(self, file: str, name: str) -> Callable[..., None]:
+        """A kernel that launches as exactly one thread on each SM, all resident at once.
 
         Each block asks for over half of an SM's shared memory, so that no two fit on one, and the
         launch is cooperative, so that all start together. That memory is taken from L1.
@@ -67,13 +67,11 @@ class Gpu:
         shared_bytes = self.attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR") // 2 + 1024
         kernel.function.max_dynamic_shared_size_bytes = shared_bytes
         blocks_per_sm = self.cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
-            kernel.function.kernel.ptr, threads, shared_bytes
+            kernel.function.kernel.ptr, 1, shared_bytes
         )
         if blocks_per_sm != 1:
             raise MeasurementError(f"an SM would hold {blocks_per_sm} blocks of {name}, not one")
-        return lambda *arguments: kernel(
-            self.device.sms, threads, *arguments, shared_bytes=shared_bytes
-        )
+        return lambda *arguments: kernel(self.device.sms, 1, *arguments, shared_bytes=shared_bytes)
 
     def seconds(self, launch: Callable[[], object]) -> float:
         """Run `launch`, wait for it, and return the time that the GPU spent on it."""

@@ -17,8 +17,8 @@ from l2atlas.progress import track
 # Operation name -> file and kernel, each made with L2ATLAS_LINE_KERNEL.
 OPERATIONS = {"load": ("map.cu", "time_load"), "atomic": ("map.cu", "time_atomic")}
 
-_PILOT_LINES = 8
-_MAX_LINES_PER_TURN = 1024  # A turn's results must fit in shared memory on every architecture.
+_PILOT_LINES, _PILOT_ATTEMPTS = 8, 20
+MAX_LINES_PER_TURN = 1024  # A turn's results must fit in shared memory on every architecture.
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,6 @@ class SerialMap:
     gpu_seconds: float
     longest_launch_seconds: float
     sm_mhz: float
-    bad_share: float
 
 
 def measure_serial_map(
@@ -100,9 +99,18 @@ def measure_serial_map(
     )
     rows = select_rows(rows, rows["line"] < len(offsets))
     rows["address"] = offsets[rows.pop("line")]
-    return SerialMap(
-        rows, sum(sweep.seconds), max(sweep.seconds), screened.reference_mhz, bad_share
-    )
+    return SerialMap(rows, sum(sweep.seconds), max(sweep.seconds), screened.reference_mhz)
+
+
+def launch_on_lines(
+    gpu: Gpu, kernel: TurnKernel, order: Ints, lines: Ints, timing: Timing, line_ns: float
+) -> tuple[Launch, Ints]:
+    """One launch of a line kernel, and its windows: [turn, line, short or long]."""
+    windows = gpu.cupy.zeros((len(order), len(lines), 2), np.uint32)
+    sizes = map(np.int32, (len(lines), timing.short_loads, timing.loads))
+    turn_ns = line_ns * len(lines)
+    launch = kernel.run(order, turn_ns, gpu.cupy.asarray(lines), *sizes, np.uint64(0), windows)
+    return launch, windows.get()
 
 
 class _Sweep:
@@ -127,7 +135,7 @@ class _Sweep:
         self._rounds = 0
         self._line_ns = [self._pilot(kernel, addresses[:_PILOT_LINES]) for kernel in kernels]
         fitting = int(timing.launch_ms * 1e6 / (max(self._line_ns) * len(self.sms)))
-        batches = -(-len(addresses) // int(np.clip(fitting - 1, 1, _MAX_LINES_PER_TURN)))
+        batches = -(-len(addresses) // int(np.clip(fitting - 1, 1, MAX_LINES_PER_TURN)))
         self.lines_per_turn = size = -(-len(addresses) // batches)
         self._batches = [
             addresses[first : first + size] for first in range(0, len(addresses), size)
@@ -179,7 +187,7 @@ class _Sweep:
     def _pilot(self, kernel: TurnKernel, lines: Ints) -> float:
         """Nanoseconds per line, from a few SMs."""
         order = self.sms[:: max(1, len(self.sms) // 8)]
-        for _ in range(self._timing.attempts):
+        for _ in range(_PILOT_ATTEMPTS):
             launch, _ = self._launch(kernel, order, lines, 0.0)
             if (ran := launch.stayed_on(order)).any():
                 return float(np.median(launch.records["ns"][ran])) / len(lines)
@@ -188,17 +196,6 @@ class _Sweep:
     def _launch(
         self, kernel: TurnKernel, order: Ints, lines: Ints, line_ns: float
     ) -> tuple[Launch, Ints]:
-        cupy = self._gpu.cupy
-        windows = cupy.zeros((len(order), len(lines), 2), np.uint32)
-        launch = kernel.run(
-            order,
-            line_ns * len(lines),
-            cupy.asarray(lines),
-            np.int32(len(lines)),
-            np.int32(self._timing.short_loads),
-            np.int32(self._timing.loads),
-            np.uint64(0),
-            windows,
-        )
+        launch, windows = launch_on_lines(self._gpu, kernel, order, lines, self._timing, line_ns)
         self.seconds.append(launch.seconds)
-        return launch, windows.get()
+        return launch, windows

@@ -41,9 +41,9 @@ class Launch:
 class TurnKernel:
     """A kernel whose first parameter is a `Turns`."""
 
-    def __init__(self, gpu: Gpu, file: str, name: str, threads: int = 1) -> None:
+    def __init__(self, gpu: Gpu, file: str, name: str) -> None:
         self._gpu = gpu
-        self._launch = gpu.kernel_per_sm(file, name, threads)
+        self._launch = gpu.kernel_per_sm(file, name)
         self.sms = sm_ids(gpu)
 
     def run(self, order: Ints, turn_ns: float, *arguments: Any) -> Launch:

@@ -8,10 +8,11 @@ import numpy as np
 from l2atlas.arrays import Columns, Ints
 from l2atlas.experiments.makespan.rows import MILLI, NANO, rows
 from l2atlas.experiments.probing import ProbeJob
+from l2atlas.experiments.slice_lines import sweep_lines
 from l2atlas.gpu.buffers import ChainBuffer, random_lines
-from l2atlas.gpu.timetable import OPERATIONS, Timetable
-from l2atlas.models.slice_map import SliceMap, reduce_to_slices
-from l2atlas.observations.maps import to_latency_map
+from l2atlas.gpu.timetable import Timetable
+from l2atlas.latency_map import OPERATIONS
+from l2atlas.models.slice_map import SliceMap
 from l2atlas.placement import LINE_BYTES, Layout, plan_tasks
 from l2atlas.placement.survey import Survey, survey_lines
 
@@ -21,9 +22,9 @@ def fast_against_serial(job: ProbeJob, buffer: ChainBuffer, layout: Layout) -> I
     count = job.settings["serial_lines"]
     offsets = np.sort(random_lines(job.rng("serial lines"), count, buffer.size, LINE_BYTES))
     buffer.link(offsets, offsets)
-    serial = job.map_lines(buffer, offsets, reps=1)
-    die = reduce_to_slices(to_latency_map(serial.columns))
-    once = serial.gpu_seconds / serial.columns["attempts"].mean()  # Repeated turns do not count.
+    serial, die = sweep_lines(job, buffer, offsets)
+    sweeps = die.lines.reps * serial.columns["attempts"].mean()  # Repeated turns do not count.
+    once = serial.gpu_seconds / sweeps
     yield rows("probe", variant="serial", count=die.slices.count, measured=NANO * once)
 
     lines = die.lines.addresses

@@ -12,6 +12,7 @@ from l2atlas.errors import MeasurementError
 from l2atlas.experiments.makespan.rows import NANO, rows
 from l2atlas.experiments.makespan.workloads import Workload, moved_to
 from l2atlas.experiments.probing import ProbeJob
+from l2atlas.latency_map import Operation
 from l2atlas.models.scheduling import (
     assign_by_partition,
     assign_near,
@@ -20,7 +21,6 @@ from l2atlas.models.scheduling import (
     split_in_order,
 )
 from l2atlas.placement import Layout, Plan
-from l2atlas.placement.layout import Operation
 
 # Mirrors Work in kernels/makespan.cu.
 _WORK = np.dtype(

@@ -13,11 +13,10 @@ from l2atlas.experiments.makespan.rows import NANO, rows
 from l2atlas.experiments.probing import Measurement, ProbeJob
 from l2atlas.gpu.buffers import ChainBuffer, random_lines
 from l2atlas.gpu.clock import settle_clock
+from l2atlas.latency_map import OPERATIONS
 from l2atlas.placement import LINE_BYTES, Layout, map_buffer
-from l2atlas.placement.layout import Operation
 from l2atlas.placement.race import Race
 
-_OPERATIONS: tuple[Operation, ...] = ("load", "atomic")
 _POLICIES = ("equal", "weighted", "queue", "near", "spread", "moved", "shuffled")
 _SWEPT_POLICIES = ("equal", "queue", "near", "spread")
 _EXAMPLES: dict[str, tuple[str, dict[str, float]]] = {
@@ -31,7 +30,7 @@ _TASKS_PER_THREAD, _MAX_TASKS_PER_SM = 32, 8192
 
 def probe(job: ProbeJob) -> Iterator[Measurement]:
     buffer = ChainBuffer(job.gpu, job.settings["buffer_bytes"])
-    map_buffer(buffer.words[:LINE_BYTES])  # Compiles the kernels, which is no part of the cost.
+    map_buffer(buffer.words[:1])  # Compiles the kernels, which is no part of the cost.
     settle_clock(job.gpu, job.timing.clock_tolerance)
     layout = map_buffer(buffer.words)
     parts = [
@@ -58,7 +57,7 @@ def _on_single_lines(job: ProbeJob, buffer: ChainBuffer, layout: Layout) -> Iter
     settings, sms = job.settings, len(layout.sms)
     lines = random_lines(job.rng("tasks"), sms * settings["tasks_per_sm"], buffer.size, LINE_BYTES)
     workload = workloads.one_line_each(buffer, lines, len(lines))
-    for op in _OPERATIONS:
+    for op in OPERATIONS:
         yield from Contest(job, layout, workload, op, 1).run(
             "policy", _POLICIES, settings["trials"]
         )
@@ -67,7 +66,7 @@ def _on_single_lines(job: ProbeJob, buffer: ChainBuffer, layout: Layout) -> Iter
     for threads in sorted({*settings["threads_per_sm"], full}):
         per_sm = max(settings["tasks_per_sm"], min(_TASKS_PER_THREAD * threads, _MAX_TASKS_PER_SM))
         workload = workloads.one_line_each(buffer, lines, sms * per_sm)
-        for op in _OPERATIONS:
+        for op in OPERATIONS:
             contest = Contest(job, layout, workload, op, threads)
             yield from contest.run("occupancy", _SWEPT_POLICIES, settings["sweep_trials"])
 
@@ -84,7 +83,7 @@ def _on_growing_data(job: ProbeJob) -> Iterator[Columns]:
     for size in sizes:
         rng = job.rng("rings", size)
         workload = workloads.rings(buffer, layout, size, tasks, settings["steps"], rng)
-        for op in _OPERATIONS:
+        for op in OPERATIONS:
             contest = Contest(job, layout, workload, op, 1)
             yield from contest.run("size", _SWEPT_POLICIES, settings["sweep_trials"])
 

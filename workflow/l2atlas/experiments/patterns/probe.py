@@ -12,13 +12,12 @@ from l2atlas.experiments.patterns.schema import BY_SLICE, PATTERNS, PLAIN, Patte
 from l2atlas.experiments.probing import Measurement, ProbeJob
 from l2atlas.experiments.slice_lines import SliceLines, find_slice_lines
 from l2atlas.gpu.buffers import ChainBuffer
-from l2atlas.gpu.serial_map import Timing, measure_serial_map
+from l2atlas.gpu.serial_map import MAX_LINES_PER_TURN, Timing, measure_serial_map
 
 _SHORT_WINDOW = 2
 _CHAIN_LINES_PER_SLICE = 4  # A hop's latency depends a little on the hop before it.
 _LOADS_PER_TURN = 1024  # With fewer, a turn is too short to tell its clock.
 _ROUGH_NS_PER_HOP = 200  # Only sizes the launches.
-_MAX_STRETCH = 1024  # The most lines that the serial map puts in one turn.
 
 
 def probe(job: ProbeJob) -> Iterator[Measurement]:
@@ -103,7 +102,7 @@ def _one_launch_each(lines: Ints, timing: Timing, sms: int) -> tuple[Timing, lis
     one more hop, so launches on different stretches would pass for a dip of the L2 clock.
     """
     line_ns = _ROUGH_NS_PER_HOP * (1 + timing.short_loads + timing.loads) * sms
-    longest = np.clip(timing.launch_ms * 1e6 // line_ns, 1, _MAX_STRETCH)
+    longest = np.clip(timing.launch_ms * 1e6 // line_ns, 1, MAX_LINES_PER_TURN)
     stretches = np.array_split(lines, int(np.ceil(len(lines) / longest)))
     return replace(timing, launch_ms=100 * timing.launch_ms), stretches
 

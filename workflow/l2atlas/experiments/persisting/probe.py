@@ -16,12 +16,11 @@ from l2atlas.experiments.persisting.schema import (
     SINGLE,
 )
 from l2atlas.experiments.probing import Measurement, ProbeJob
-from l2atlas.experiments.sweeping import WINDOWS, open_chaser, seeded_chain
+from l2atlas.experiments.sweeping import SIZE_UNIT, WINDOWS, open_chaser, seeded_chain
 from l2atlas.gpu import persistence
 from l2atlas.gpu.chase import L2_ONLY, Chain, Sampling, Timed
 from l2atlas.gpu.chase_rows import Trial, run_trials
 
-_SIZE_UNIT = 4096
 _WARM_UP = Sampling(warm_laps=1, windows=1, steps=1)  # And the lap that its window begins.
 _LINES_TO_PLACE_AN_SM = 64
 
@@ -32,7 +31,7 @@ def probe(job: ProbeJob) -> Iterator[Measurement]:
     limit_before = persistence.current_set_aside()
 
     def size(over_l2: float) -> int:
-        return int(np.ceil(over_l2 * job.gpu.device.l2_bytes / _SIZE_UNIT)) * _SIZE_UNIT
+        return int(np.ceil(over_l2 * job.gpu.device.l2_bytes / SIZE_UNIT)) * SIZE_UNIT
 
     def hot_size(over_l2: float) -> int:
         return min(size(over_l2), job.gpu.attribute("MAX_ACCESS_POLICY_WINDOW_SIZE"))

@@ -11,7 +11,7 @@ from l2atlas.experiments.probing import Measurement, ProbeJob
 from l2atlas.experiments.slice_lines import find_slice_lines
 from l2atlas.experiments.stability.schema import AFTER, BEFORE, DURING
 from l2atlas.gpu.clock import settle_clock
-from l2atlas.gpu.serial_map import SerialMap, Timing, measure_serial_map
+from l2atlas.gpu.serial_map import OPERATIONS, SerialMap, Timing, measure_serial_map
 from l2atlas.gpu.soak import Soak
 from l2atlas.progress import say
 
@@ -58,8 +58,10 @@ class _Session:
         while True:
             late = time.monotonic() >= deadline
             if abs(settle_clock(job.gpu, tolerance) / mhz - 1) <= tolerance or late:
+                # Bad turns are marked, so at the deadline a poor map beats losing a long soak.
+                timing = replace(job.timing, max_bad_share=1) if late and self._maps else job.timing
                 try:
-                    serial = self._measure(job.settings["reps"], job.timing)
+                    serial = self._measure(job.settings["reps"], timing)
                 except MeasurementError:
                     if late:
                         raise
@@ -101,7 +103,7 @@ class _Session:
             reps=reps,
             timing=replace(timing, loads=self._job.settings["loads"], short_loads=_SHORT_LOADS),
             order=self._order,
-            operations={"load": ("map.cu", "time_load")},
+            operations={"load": OPERATIONS["load"]},
             settle=False,
         )
 

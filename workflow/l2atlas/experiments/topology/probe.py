@@ -11,7 +11,7 @@ from l2atlas.gpu.buffers import ChainBuffer, random_lines
 from l2atlas.gpu.clock import settle_clock
 from l2atlas.gpu.context import Gpu
 from l2atlas.gpu.screening import stalled
-from l2atlas.gpu.serial_map import OPERATIONS
+from l2atlas.gpu.serial_map import OPERATIONS, launch_on_lines
 from l2atlas.gpu.turns import TurnKernel
 
 # Those of kernels/topology.cu. Small clusters alone tend to fall on the same SMs each time.
@@ -81,21 +81,14 @@ def _time_pages(job: ProbeJob) -> Columns:
 
 def _time_lines(job: ProbeJob, kernel: TurnKernel, sms: Ints, addresses: Ints) -> Ints:
     """[sm, line]. Near and far are so far apart that a moving clock does not matter."""
-    cupy, timing = job.gpu.cupy, job.timing
+    timing = job.timing
     steps = (timing.short_loads, timing.loads)
+    line_ns = _ROUGH_NS_PER_ATOMIC * sum(steps)
     found = np.zeros((len(sms), len(addresses), 2), np.int64)
     pending = np.ones(len(sms), np.bool_)
     for _ in range(timing.attempts):
-        windows = cupy.zeros(found[pending].shape, np.uint32)
-        launch = kernel.run(
-            sms[pending],
-            _ROUGH_NS_PER_ATOMIC * sum(steps) * len(addresses),
-            cupy.asarray(addresses),
-            *map(np.int32, (len(addresses), *steps)),
-            np.uint64(0),
-            windows,
-        )
-        found[pending] = windows.get()
+        launch, windows = launch_on_lines(job.gpu, kernel, sms[pending], addresses, timing, line_ns)
+        found[pending] = windows
         interrupted = stalled(found[..., 0], found[..., 1], *steps, timing.stall_cycles)
         pending[pending] = interrupted[pending] | ~launch.stayed_on(sms[pending])
         if not pending.any():
