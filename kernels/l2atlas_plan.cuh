@@ -8,6 +8,9 @@
 // any share that is still unclaimed, so an SM without a block only costs time. No block waits for
 // another. Any grid and block shape will do, but all threads of all blocks must make the call, once
 // per launch. A plan resets itself for the next launch; two launches at once need a plan each.
+//
+// The reset needs a fence, and in a kernel with a fence every atomicAdd gets a reply, used or not.
+// Where a task should not wait for one, use PTX's `red`.
 #pragma once
 
 namespace l2atlas {

@@ -16,7 +16,7 @@ __device__ __forceinline__ void run_task(const Work& work, unsigned task, Word c
 #pragma unroll 1
   for (int step = 1; step < work.steps; ++step) cursor = Op::follow(cursor, work.zero);
   const Word answer = Op::follow(cursor + sizeof(Word), work.zero);
-  // Not atomicAdd, whose reply the next task would wait for.
+  // Not atomicAdd, whose reply the next planned task would wait for.
   asm volatile("red.global.add.u64 [%0], %1;" ::"l"(work.answers + task), "l"(answer) : "memory");
 }
 
