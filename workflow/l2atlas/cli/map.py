@@ -4,9 +4,9 @@ import gc
 import os
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import Annotated, Any
 
 import typer
@@ -36,21 +36,25 @@ def command(
     # Read when NumPy loads. On matrices this small, BLAS's threads cost seconds and save nothing.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+    from l2atlas.gpu.devices import find_device, visible_devices
+
+    # Each wait hides imports: that for the driver most of them, and that for the GPU SciPy's.
+    meanwhile = ThreadPoolExecutor(1)
+    devices = meanwhile.submit(visible_devices)
 
     from l2atlas import files
     from l2atlas.config import load_config, probe_settings, seeds
     from l2atlas.experiments.map.fast import measure_and_fit
     from l2atlas.experiments.probing import ProbeJob, stamp
-    from l2atlas.gpu.devices import find_device, visible_devices
     from l2atlas.gpu.exclusive import exclusive_gpu
     from l2atlas.observations.map_columns import MAP_COLUMNS
 
-    # SciPy takes about as long to import as we spend waiting for the driver and the GPU.
-    importing = Thread(target=import_module, args=["scipy.cluster.hierarchy"])
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    importing.start()
-    chosen, config = find_device(visible_devices(), device), load_config()
+    config = load_config()
+    chosen = find_device(devices.result(), device)
     with exclusive_gpu(chosen, allow_busy=allow_busy) as gpu:
+        meanwhile.submit(import_module, "scipy.cluster.hierarchy")
         job = ProbeJob(gpu, "map", "fast", 0, seeds()["probe"], probe_settings(config, "map"))
         sensors = gpu.monitor.sensors()
         measurement, fit = measure_and_fit(job, config["map"]["analysis"]["rank_terms"])
@@ -62,6 +66,7 @@ def command(
 
         files.write_once(out, store.encode(provenance, measurement.columns, MAP_COLUMNS)[0])
     show({"device": chosen.name, **fit.summary(), **measurement.facts}, _describe, as_json)
+    gc.freeze()  # Spares the collection at exit.
 
 
 def _describe(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
