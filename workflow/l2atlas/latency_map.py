@@ -24,16 +24,18 @@ class LatencyMap:
     def from_rows(
         cls, sm: Ints, address: Ints, op: NDArray[Any], rep: Ints, cycles: Floats
     ) -> Self:
-        sms, sm_index = np.unique(sm, return_inverse=True)
-        addresses, line_index = np.unique(address, return_inverse=True)
-        reps, rep_index = np.unique(rep, return_inverse=True)
+        reps, sms, addresses = axes = [_distinct(values) for values in (rep, sm, address)]
+        cell = np.zeros(len(op), np.int64)
+        for axis, values in zip(axes, (rep, sm, address), strict=True):
+            cell *= len(axis)
+            cell += np.searchsorted(axis, values)
         grids = {}
         remaining = np.ones(len(op), np.bool_)
         while remaining.any():
             name = op[remaining.argmax()]
             rows = op == name
             grids[str(name)] = np.full((len(reps), len(sms), len(addresses)), np.nan)
-            grids[str(name)][rep_index[rows], sm_index[rows], line_index[rows]] = cycles[rows]
+            grids[str(name)].ravel()[cell[rows]] = cycles[rows]
             remaining &= ~rows
         return cls(sms.astype(np.int64), addresses.astype(np.int64), grids)
 
@@ -56,6 +58,11 @@ class LatencyMap:
         """Lines that every SM has timed at least once with every operation."""
         known = [~np.isnan(grid).all(axis=0) for grid in self.cycles.values()]
         return np.asarray(np.all(known, axis=(0, 1)))
+
+
+def _distinct(values: Ints) -> Ints:
+    """Rows come in runs of equal values, which need no sorting."""
+    return np.unique(np.append(values[:1], values[1:][values[1:] != values[:-1]]))
 
 
 def mean_of_known(values: Floats, axis: int | tuple[int, ...]) -> Floats:

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,9 +39,7 @@ def command(
 
     from l2atlas.gpu.devices import find_device, visible_devices
 
-    # Each wait hides imports: that for the driver most of them, and that for the GPU SciPy's.
-    meanwhile = ThreadPoolExecutor(1)
-    devices = meanwhile.submit(visible_devices)
+    devices = ThreadPoolExecutor(1).submit(visible_devices)  # The driver starts while we import.
 
     from l2atlas import files
     from l2atlas.config import load_config, probe_settings, seeds
@@ -54,7 +51,6 @@ def command(
     config = load_config()
     chosen = find_device(devices.result(), device)
     with exclusive_gpu(chosen, allow_busy=allow_busy) as gpu:
-        meanwhile.submit(import_module, "scipy.cluster.hierarchy")
         job = ProbeJob(gpu, "map", "fast", 0, seeds()["probe"], probe_settings(config, "map"))
         sensors = gpu.monitor.sensors()
         measurement, fit = measure_and_fit(job, config["map"]["analysis"]["rank_terms"])

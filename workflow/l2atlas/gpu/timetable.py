@@ -68,7 +68,7 @@ class Timetable:
             self.sweep_once(chain, op, batch, steps, phases).windows.get().reshape(-1, len(batch))
             for batch in np.array_split(lines, batches)
         ]
-        return np.concatenate(parts, axis=1)
+        return np.concatenate(parts, axis=1) if batches > 1 else np.asarray(parts[0])
 
     def sweep_once(self, chain: str, op: str, lines: Ints, steps: int, phases: int) -> Timed:
         """SMs at work together are spread evenly over the lines, and TPC neighbours take turns."""

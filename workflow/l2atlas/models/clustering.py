@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
-from l2atlas.models.statistics import rms_distances
+from l2atlas.models.statistics import distances_to_others, rms_distances
 
 # Lines of one slice differ by the noise. Over hundreds of cells that distance varies by about
 # a tenth, so half as much again is safely beyond it.
@@ -34,7 +34,7 @@ def cluster(profiles: Floats, same_slice_distance: float) -> Clusters:
         first_label = labels.max() + 1
         found = np.zeros(1, np.int64)
         if len(seed) > 1:
-            distances = rms_distances(profiles[seed], profiles[seed])
+            distances = distances_to_others(profiles[seed])
             tree = linkage(squareform(distances, checks=False), "average")
             found = fcluster(tree, cut, "distance") - 1
             heights = tree[:, 2]
@@ -61,6 +61,4 @@ def group_means(rows: Floats, labels: Ints) -> Floats:
 def nearest_neighbour_distance(profiles: Floats) -> float:
     """The median distance from a line to its closest other line."""
     sample = profiles[:: -(-len(profiles) // SEED_LINES)]
-    distances = rms_distances(sample, sample)
-    np.fill_diagonal(distances, np.inf)
-    return float(np.median(distances.min(axis=1)))
+    return float(np.median(distances_to_others(sample).min(axis=1)))

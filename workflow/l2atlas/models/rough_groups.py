@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, u
 
 from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.models.clustering import group_means
-from l2atlas.models.statistics import rms_distances
+from l2atlas.models.statistics import distances_to_others
 
 _STRAY_RADIUS = 0.5  # Cycles rms; a lone line further than this from all others is a slice.
 _SPOILT_OVER_MEDIAN = 1.4
@@ -35,17 +35,17 @@ def group_rough_profiles(profiles: Floats, radius: float) -> RoughGroups:
 
     Noise beyond that splits a slice, and never joins two.
     """
-    mean, scale = profiles.mean(axis=0), np.sqrt(profiles.shape[1])
+    mean, scale = profiles.mean(axis=0, dtype=float), np.sqrt(profiles.shape[1])
     with _thread_pools().limit(limits=1):  # Waking BLAS's threads takes longer than the work.
-        points, basis = _denoise((profiles - mean).astype(np.float32))
+        points, basis = _denoise(np.subtract(profiles, mean, dtype=np.float32))
         labels, typical = _group(points / scale, radius)
         return RoughGroups(labels, typical, mean + group_means(points, labels) @ basis.T)
 
 
 def join_unconfirmed(profiles: Floats, radius: float, differ: Callable[[int, int], bool]) -> Ints:
     """A label for each row. Rows within `radius` are joined unless `differ` confirms the gap."""
-    distances = rms_distances(profiles, profiles)
-    pairs = np.argwhere(np.triu(distances <= radius, 1))
+    distances = distances_to_others(profiles)
+    pairs = np.argwhere(np.triu(distances <= radius))
     labels = np.arange(len(profiles))
     apart: list[tuple[int, int]] = []
     for first, second in pairs[np.argsort(distances[tuple(pairs.T)], kind="stable")].tolist():
@@ -75,9 +75,11 @@ def _group(points: Floats, radius: float) -> tuple[Ints, Ints]:
         count += 1
 
     centres = group_means(points, labels)
-    distances = squares[:, None] + (centres**2).sum(axis=1) - points @ (2 * centres.T)
-    labels = np.unique(distances.argmin(axis=1), return_inverse=True)[1]
-    order = np.lexsort((distances.min(axis=1), labels))
+    beyond_squares = points @ (-2 * centres.T)
+    beyond_squares += (centres**2).sum(axis=1)
+    nearest = beyond_squares.argmin(axis=1)
+    labels = np.unique(nearest, return_inverse=True)[1]
+    order = np.lexsort((squares + beyond_squares[np.arange(len(points)), nearest], labels))
     return labels, order[np.searchsorted(labels[order], np.arange(labels.max() + 1))]
 
 
@@ -86,9 +88,7 @@ def spoilt_lines(profiles: Floats) -> Mask:
 
     A few large errors do that, and clustering would take each such line for a slice of its own.
     """
-    distances = rms_distances(profiles, profiles)
-    np.fill_diagonal(distances, np.inf)
-    nearest = distances.min(axis=1)
+    nearest = distances_to_others(profiles).min(axis=1)
     return np.asarray(
         (nearest > _SPOILT_OVER_MEDIAN * np.median(nearest)) & (nearest < _STRAY_RADIUS)
     )
@@ -107,9 +107,9 @@ def steady_mean(rounds: Floats, reach: float) -> Floats:
 def _denoise(cells: NDArray[np.float32]) -> tuple[Floats, Floats]:
     """Coordinates in the main subspace, with outlying cells cut back; and its basis."""
     basis = _main_terms(cells)
-    points = cells @ basis
+    points, residual = cells @ basis, np.empty_like(cells)  # Fresh pages cost more than the sums.
     for _ in range(2):
-        residual = cells - points @ basis.T
+        np.subtract(cells, np.matmul(points, basis.T, out=residual), out=residual)
         reach = _REACH_OVER_MEDIAN * np.median(np.abs(residual[:: 1 + len(cells) // 32]))
         points += np.clip(residual, -reach, reach, out=residual) @ basis
     return np.asarray(points, float), np.asarray(basis, float)
@@ -117,13 +117,12 @@ def _denoise(cells: NDArray[np.float32]) -> tuple[Floats, Floats]:
 
 def _main_terms(cells: NDArray[np.float32]) -> NDArray[np.float32]:
     """[cell, term]. One term too many would hold the noisiest line's errors, and split it off."""
-    everything = np.eye(cells.shape[1], dtype=np.float32)
     if min(cells.shape) <= _TERMS_TRIED:
-        return everything
+        return np.eye(cells.shape[1], dtype=np.float32)
     # Subspace iteration, which is several times faster than a full decomposition.
     basis = np.linalg.qr(cells[:: len(cells) // _TERMS_TRIED][:_TERMS_TRIED].T)[0]
     basis = np.linalg.qr(cells.T @ np.linalg.qr(cells @ basis)[0])[0]
     basis = np.linalg.svd(cells.T @ np.linalg.qr(cells @ basis)[0], full_matrices=False)[0]
     sizes = np.abs(cells @ basis) / np.sqrt(cells.shape[1])
     real = (np.sqrt(np.mean(sizes**2, axis=0)) > _LEAST_TERM) | (sizes.max(axis=0) > _LEAST_PEAK)
-    return everything if real.all() else np.ascontiguousarray(basis[:, real])
+    return np.eye(len(basis), dtype=np.float32) if real.all() else np.asarray(basis[:, real])

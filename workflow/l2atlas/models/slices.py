@@ -16,7 +16,7 @@ from l2atlas.models.clustering import (
     nearest_neighbour_distance,
 )
 from l2atlas.models.partitions import Partitions, find_partitions
-from l2atlas.models.statistics import rms_distances
+from l2atlas.models.statistics import distances_to_others
 
 Status = Literal["resolved", "lower_bound", "unresolved"]
 
@@ -39,7 +39,6 @@ class Slices:
     reason: str
     partitions: Partitions | None  # None without atomics: loads never see the far partition.
     noise: float  # Rms distance between two lines of one slice, in cycles.
-    separation: float  # The same between the two closest slices.
 
     @property
     def count(self) -> int:
@@ -74,7 +73,7 @@ def find_slices(latency: LatencyMap) -> Slices:
     keys = group_means(np.column_stack([latency.mean("load").mean(axis=0), side]), clusters.labels)
     of_line = np.argsort(np.lexsort(keys.T))[clusters.labels]
     status, reason = _judge(by_rep, profiles, clusters, noise, partitions)
-    return Slices(of_line, status, reason, partitions, noise, clusters.closest)
+    return Slices(of_line, status, reason, partitions, noise)
 
 
 def _same_slice_distance(by_rep: Floats, profiles: Floats) -> float:
@@ -152,7 +151,7 @@ def _has_stray_group(by_rep: Floats, profiles: Floats, labels: Ints, noise: floa
     if len(by_rep) == 1 or (~small).sum() < 2:
         return bool(sizes.min() == 1)
     centres = group_means(profiles, labels)
-    apart = rms_distances(centres, centres) + np.diag(np.full(len(sizes), np.inf))
+    apart = distances_to_others(centres)
     crowded = apart[small].min() < 0.9 * apart[~small][:, ~small].min()
     lines = small[labels]
     unsteady = _same_slice_distance(by_rep[:, lines], profiles[lines]) > CUT_OVER_NOISE * noise

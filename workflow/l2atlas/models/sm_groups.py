@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
-from l2atlas.models.statistics import rms_distances
+from l2atlas.models.statistics import distances_to_others
 
 UNKNOWN = -1
 # Two SMs are a pair if every other SM is this many times farther from both.
@@ -18,8 +18,7 @@ _COUNTER_GAP_CYCLES = 2000
 def find_tpcs(profiles: Floats) -> Ints:
     """A label for each row of [sm, cell], shared by two SMs that only timing shows to be a pair."""
     own = np.arange(len(profiles))
-    distances = rms_distances(profiles, profiles)
-    distances[own, own] = np.inf
+    distances = distances_to_others(profiles)
     partner = distances.argmin(axis=1)
     nearest, next_nearest = np.sort(distances, axis=1)[:, :2].T
     clear = np.isfinite(next_nearest) & (next_nearest > _PAIR_MARGIN * nearest)
@@ -69,7 +68,7 @@ def complete_gpcs(gpcs: Ints, counters: Ints) -> Ints:
 
 def nearest_other_tpc(profiles: Floats, tpcs: Ints) -> Ints:
     """For each row, the most alike row outside its own TPC."""
-    distances = rms_distances(profiles, profiles)
+    distances = distances_to_others(profiles)
     return np.asarray(np.where(tpcs[:, None] == tpcs, np.inf, distances).argmin(axis=1))
 
 

@@ -51,6 +51,18 @@ def r_squared(measured: Floats, predicted: Floats) -> float:
 def rms_distances(first: Floats, second: Floats) -> Floats:
     """The rms difference of each row of `first` from each row of `second`."""
     centre = first.mean(axis=0)  # Keeps the subtraction of squares below exact enough.
-    a, b = first - centre, second - centre
-    squares = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
-    return np.asarray(np.sqrt(np.maximum(squares, 0) / first.shape[1]))
+    a = first - centre
+    b = a if second is first else second - centre  # NumPy then halves the product's work.
+    squares = a @ b.T
+    squares *= -2
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    squares += np.einsum("ij,ij->i", b, b)
+    squares /= first.shape[1]
+    return np.asarray(np.sqrt(np.maximum(squares, 0, out=squares), out=squares))
+
+
+def distances_to_others(profiles: Floats) -> Floats:
+    """The same among the rows of one matrix, with each row infinitely far from itself."""
+    distances = rms_distances(profiles, profiles)
+    np.fill_diagonal(distances, np.inf)
+    return distances

@@ -82,11 +82,11 @@ def sample_turns(
 
 def _attempt(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial: bool) -> Survey:
     sms = len(timetable.sms)
-    rough: dict[str, Floats] = {
-        op: timetable.sweep("in_place", op, lines, ROUGH_STEPS, sms if serial else 1) / ROUGH_STEPS
-        for op in OPERATIONS
-    }
-    groups = group_rough_profiles(np.concatenate(list(rough.values())).T, _ROUGH_RADIUS)
+    rough = np.empty((len(OPERATIONS), sms, len(lines)), np.float32)
+    for op, own in zip(OPERATIONS, rough, strict=True):
+        own[:] = timetable.sweep("in_place", op, lines, ROUGH_STEPS, sms if serial else 1)
+    rough /= ROUGH_STEPS
+    groups = group_rough_profiles(rough.reshape(-1, len(lines)).T, _ROUGH_RADIUS)
     slice_of_group, tables = _join_groups(timetable, lines[groups.typical], rng, serial)
     labels = slice_of_group[groups.labels]
 
@@ -95,14 +95,12 @@ def _attempt(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial
     cycles: dict[str, Floats] = {}
     rough_excess: dict[str, float] = {}
     errors = []
-    for op, table in zip(OPERATIONS, np.split(tables.T, len(OPERATIONS)), strict=True):
+    for op, table, own in zip(OPERATIONS, np.split(tables.T, len(rough)), rough, strict=True):
         # Concurrency and the window's length shift all cells alike; the serial turns undo that.
         error = table[rows, labels[picks]] - (checked[op] - check_excess[op])
         cycles[op] = table - np.median(error)
         errors.append(error - np.median(error))
-        rough_excess[op] = float(
-            np.median(rough[op][rows, picks] - cycles[op][rows, labels[picks]])
-        )
+        rough_excess[op] = float(np.median(own[rows, picks] - cycles[op][rows, labels[picks]]))
     return Survey(labels, cycles, rough_excess, check_excess, rms(np.array(errors)), serial)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats, Ints, flatten_grid, stack_rows
+from l2atlas.arrays import Columns, Floats, Ints, flatten_grid
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.screening import TurnStatus
 from l2atlas.gpu.serial_map import Timing
@@ -58,35 +58,34 @@ def time_every_line(
             ns[:, 0] += timed.records["ns"].astype(np.int64)
         return _Sweep(windows, cycles, ns, windows / steps - survey.cycles[op][:, labels])
 
-    parts, profiles = [], []
-    for op in OPERATIONS:
-        short = sweep(op, timing.short_loads).windows
+    # Each is [operation, rep, sm, line], or broadcasts to that.
+    grid = (len(OPERATIONS), REPS, len(timetable.sms))
+    windows = np.empty((*grid, len(lines)), np.int64)
+    short_cycles, turn_cycles, turn_ns = np.empty((3, *grid, 1), np.int64)
+    for index, op in enumerate(OPERATIONS):
+        short_cycles[index] = sweep(op, timing.short_loads).windows.sum(axis=1, keepdims=True)
         steady = _steady_sweeps(partial(sweep, op, timing.loads), 3 * REPS)
         for rep in range(REPS):
             three = steady[rep::REPS]
-            windows = middle_of_three(*(each.windows for each in three))
-            profiles.append(windows / timing.loads)
-            parts.append(
-                flatten_grid(
-                    rep=rep,
-                    op=op,
-                    sm=timetable.sms[:, None],
-                    address=offsets,
-                    loads=timing.loads,
-                    window_cycles=windows,
-                    short_loads=timing.short_loads,
-                    turn_lines=len(lines),
-                    turn_short_cycles=short.sum(axis=1, keepdims=True),
-                    turn_cycles=sum(each.cycles for each in three),
-                    turn_ns=sum(each.ns for each in three),
-                    attempts=1,
-                )
-            )
-    by_op = np.reshape(profiles, (len(OPERATIONS), REPS, -1, len(lines))).mean(axis=1)
-    spoilt = spoilt_lines(np.concatenate(list(by_op)).T)
-    columns = stack_rows(parts)
-    disturbed = np.isin(columns["address"], offsets[spoilt])
-    return columns | {"status": np.where(disturbed, TurnStatus.PREEMPTED, TurnStatus.GOOD)}
+            windows[index, rep] = middle_of_three(*(each.windows for each in three))
+            turn_cycles[index, rep] = sum(each.cycles for each in three)
+            turn_ns[index, rep] = sum(each.ns for each in three)
+    spoilt = spoilt_lines(windows.mean(axis=1).reshape(-1, len(lines)).T / timing.loads)
+    return flatten_grid(
+        rep=np.arange(REPS)[:, None, None],
+        op=np.array(OPERATIONS)[:, None, None, None],
+        sm=timetable.sms[:, None],
+        address=offsets,
+        loads=timing.loads,
+        window_cycles=windows,
+        short_loads=timing.short_loads,
+        turn_lines=len(lines),
+        turn_short_cycles=short_cycles,
+        turn_cycles=turn_cycles,
+        turn_ns=turn_ns,
+        attempts=1,
+        status=np.where(spoilt, TurnStatus.PREEMPTED, TurnStatus.GOOD),
+    )
 
 
 def _steady_sweeps(sweep: Callable[[], _Sweep], count: int) -> list[_Sweep]:

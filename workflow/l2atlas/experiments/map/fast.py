@@ -1,5 +1,8 @@
 """The map's lines, measured with the fast map rather than in serial turns."""
 
+from importlib import import_module
+from threading import Thread
+
 from l2atlas.experiments.map.every_line import REPS, time_every_line
 from l2atlas.experiments.map.fit import MapFit, fit_map
 from l2atlas.experiments.probing import Measurement, ProbeJob
@@ -30,6 +33,8 @@ def _measure(job: ProbeJob, attempt: int) -> Measurement:
         method, columns = "serial", job.map_lines(buffer, offsets, REPS).columns
     else:
         method = "fast"
+        # The fit's slowest import takes about as long as these sweeps wait for the GPU.
+        Thread(target=import_module, args=["scipy.cluster.hierarchy"]).start()
         columns = time_every_line(timetable, survey, buffer, offsets, job.timing, rng)
     return Measurement(
         columns, {"method": method, "check_rms": survey.disagreement, "attempts": attempt}
