@@ -15,6 +15,8 @@ IN_PLACE_CYCLES = 20
 faults = {
     "crowding": 0.0,
     "unlucky_lines": 0.0,
+    "collisions": iter(()),
+    "phantom": 0.0,
     "migrate": False,
     "page": 0,
     "memory_type": 2,
@@ -33,13 +35,19 @@ def _follow_timetable(chain, op, table):
     seats = memory(table["seats"], table["sm_limit"], SEAT)
     records = memory(table["records"], table["sm_limit"], synthetic.RECORD)
     crowded = np.bincount(seats["phase"][seats["count"] > 0]).max() > 1
-    dip = next(faults["dips"], 0) if (chain, table["steps"]) == ("chase", 64) else 0
+    timed_in_full = (chain, table["steps"]) == ("chase", 64)
+    dip, collision = (
+        next(faults[name], 0) if timed_in_full else 0 for name in ("dips", "collisions")
+    )
     for row, sm in enumerate(die.sms):
         first, count, _, _, at = seats[sm].tolist()
         lines = memory(int(table["lines"]) + 8 * first, count, np.uint64)
         cycles = die.cycles[op][row, slice_of(lines)] + IN_PLACE_CYCLES * (chain == "in_place")
         cycles += dip + crowded * faults["crowding"] * np.sin(row + slice_of(lines))
         cycles += crowded * faults["unlucky_lines"] * (lines // 128 % 50 == 0)
+        if chain == "chase" and crowded:
+            cycles -= collision * (row < 2) * (lines // 128 % 3 == 0)
+            cycles += faults["phantom"] * (slice_of(lines) == 0) * (lines // 128 % 2)
         windows = synthetic.OVERHEAD + table["steps"] * cycles + synthetic.rng.normal(0, 1, count)
         memory(int(table["windows"]) + 4 * at, count, np.uint32)[:] = np.rint(windows)
         records[sm] = (1500, 1000, sm, sm + faults["migrate"])

@@ -130,6 +130,18 @@ def test_sweeps_during_a_clock_dip_are_repeated(fault):
     assert json.loads(l2atlas("map", "--json"))["noise_per_sm"] < 0.01
 
 
+def test_a_window_that_escaped_the_collisions_is_the_one_kept(fault):
+    fault("collisions", iter([1.5] * 4))  # Two of the three windows behind each rep.
+    measured = json.loads(l2atlas("map", "--json"))
+    assert (measured["method"], measured["attempts"]) == ("fast", 1)
+
+
+def test_a_slice_that_serial_turns_do_not_confirm_is_not_reported(fault):
+    fault("phantom", 2.0)
+    measured = json.loads(l2atlas("map", "--json"))
+    assert (measured["slices"], measured["method"]) == (synthetic.SLICES, "serial")
+
+
 def measure_makespan(folder):
     knobs = {"buffer_bytes": "8 MiB", "steps": 4, "tasks_per_sm": 64, "planned_tasks": [100]}
     config = load_config(

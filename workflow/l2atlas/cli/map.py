@@ -39,18 +39,22 @@ def command(
 
     from l2atlas.gpu.devices import find_device, visible_devices
 
-    devices = ThreadPoolExecutor(1).submit(visible_devices)  # The driver starts while we import.
+    meanwhile = ThreadPoolExecutor(1)
+    devices = meanwhile.submit(visible_devices)  # The driver starts while we import.
 
     from l2atlas import files
     from l2atlas.config import load_config, probe_settings, seeds
     from l2atlas.experiments.map.fast import measure_and_fit
     from l2atlas.experiments.probing import ProbeJob, stamp
+    from l2atlas.gpu.compiler import import_cupy
     from l2atlas.gpu.exclusive import exclusive_gpu
     from l2atlas.observations.map_columns import MAP_COLUMNS
 
-    config = load_config()
     chosen = find_device(devices.result(), device)
+    import_cupy()
+    loading = meanwhile.submit(load_config)  # While the driver makes a context.
     with exclusive_gpu(chosen, allow_busy=allow_busy) as gpu:
+        config = loading.result()
         job = ProbeJob(gpu, "map", "fast", 0, seeds()["probe"], probe_settings(config, "map"))
         sensors = gpu.monitor.sensors()
         measurement, fit = measure_and_fit(job, config["map"]["analysis"]["rank_terms"])
@@ -71,4 +75,4 @@ def _describe(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if found["method"] == "fast":
         yield "Method", f"fast map, {found['check_rms']:.2f} cycles rms from sampled serial turns"
     else:
-        yield "Method", "serial probe, because the fast map disagreed with sampled serial turns"
+        yield "Method", "serial probe, because sampled serial turns did not confirm the fast map"

@@ -37,7 +37,7 @@ def time_every_line(
 ) -> Columns:
     """Rows as in observations.map_columns, for self-pointing lines that `survey` has sorted.
 
-    Each stored window is the middle one of three. Lines are visited slice by slice, and the SMs at
+    Each stored window is one of three. Lines are visited slice by slice, and the SMs at
     work are further apart than any slice is long, so that no two meet in one. A line that
     collisions have spoilt all the same is stored, but marked as disturbed.
     """
@@ -67,7 +67,7 @@ def time_every_line(
         steady = _steady_sweeps(partial(sweep, op, timing.loads), 3 * REPS)
         for rep in range(REPS):
             three = steady[rep::REPS]
-            windows[index, rep] = middle_of_three(*(each.windows for each in three))
+            windows[index, rep] = _undisturbed(three)
             turn_cycles[index, rep] = sum(each.cycles for each in three)
             turn_ns[index, rep] = sum(each.ns for each in three)
     spoilt = spoilt_lines(windows.mean(axis=1).reshape(-1, len(lines)).T / timing.loads)
@@ -88,10 +88,30 @@ def time_every_line(
     )
 
 
+def _usual_excess(sweeps: list[_Sweep]) -> Floats:
+    return np.asarray(np.median([each.excess[:, ::16] for each in sweeps], axis=(0, 2))[:, None])
+
+
+def _undisturbed(three: list[_Sweep]) -> Ints:
+    """The middle window; or, if collisions have hit two, the one that agrees with the survey.
+
+    Loads of lines from different partitions still meet in one slice, several lines in a row, and
+    such lines would pass for a slice of their own. Three windows that all disagree are believed.
+    """
+    windows = middle_of_three(*(each.windows for each in three))
+    usual = _usual_excess(three)
+    hit = np.abs(middle_of_three(*(each.excess for each in three)) - usual) > _STRAY_CYCLES
+    sms, lines = np.nonzero(hit)
+    for each in three:
+        sound = np.abs(each.excess[sms, lines] - usual[sms, 0]) <= _STRAY_CYCLES / 2
+        windows[sms[sound], lines[sound]] = each.windows[sms[sound], lines[sound]]
+    return windows
+
+
 def _steady_sweeps(sweep: Callable[[], _Sweep], count: int) -> list[_Sweep]:
     """Repeats those in which a clock dipped: that of L2 or of a GPC does, for 100 ms or so."""
     sweeps = [sweep() for _ in range(count)]
-    usual = np.median([each.excess[:, ::16] for each in sweeps], axis=(0, 2))[:, None]
+    usual = _usual_excess(sweeps)
 
     def strays(each: _Sweep) -> float:
         return float(np.mean(np.abs(each.excess - usual) > _STRAY_CYCLES))
