@@ -16,12 +16,14 @@ for experiment in PLAN.experiments:
         conda:
             "../envs/l2atlas.yaml"
         params:
+            experiment=experiment,
             request=PLAN.analysis_request(experiment),
         message:
             f"Analysing {experiment} of {{wildcards.device}}, run {{wildcards.run}}"
         shell:
-            '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.analyse'
-            " {params.request:q} {output:q} {input.observations:q} 2>&1 | tee {log:q}"
+            '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch'
+            " analyse:{params.experiment} {params.request:q} {output:q}"
+            " {input.observations:q} 2>&1 | tee {log:q}"
 
     if PLAN.fleet_models(experiment):
 
@@ -40,12 +42,14 @@ for experiment in PLAN.experiments:
             conda:
                 "../envs/l2atlas.yaml"
             params:
+                experiment=experiment,
                 request=PLAN.analysis_request(experiment),
             message:
                 f"Comparing the dies in {experiment}"
             shell:
-                '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.compare'
-                " {params.request:q} {output:q} {input.models:q} 2>&1 | tee {log:q}"
+                '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch'
+                " compare:{params.experiment} {params.request:q} {output:q}"
+                " {input.models:q} 2>&1 | tee {log:q}"
 
     rule:
         name:
@@ -72,7 +76,7 @@ for experiment in PLAN.experiments:
         message:
             f"Drawing the figures and tables of {experiment}"
         shell:
-            '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.present'
+            '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch present:{params.experiment}'
             " {params.experiment} {output.figures:q} {output.tables:q}"
             " {input.models:q} 2>&1 | tee {log:q}"
 

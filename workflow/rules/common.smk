@@ -12,7 +12,7 @@ if (PACKAGE_PARENT / "l2atlas").is_dir():
     sys.path.insert(0, str(PACKAGE_PARENT))
 
 from l2atlas.errors import exit_on_failure
-from l2atlas.pipeline import attempts, campaign, inventory, layout, survey
+from l2atlas.pipeline import attempts, campaign, fork_server, inventory, launch, layout, survey
 from l2atlas.pipeline.code import code_of
 from l2atlas.pipeline.folder_lock import hold_working_folder
 from l2atlas.pipeline.index import trigger_of
@@ -27,6 +27,9 @@ with exit_on_failure():
 
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 os.environ.update(PLAN.job_environment(IN_CONDA))
+# A conda environment has a Python of its own, and a cluster's nodes run only probes.
+FORKS_JOBS = workflow.is_main_process and not IN_CONDA
+os.environ[launch.ADDRESS_VARIABLE] = fork_server.start() if FORKS_JOBS else ""
 
 
 wildcard_constraints:

@@ -49,7 +49,7 @@ for experiment in PLAN.probed:
         message:
             f"Listing the observations of {experiment}"
         shell:
-            '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.index'
+            '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch index'
             " {params.request:q} {output:q} 2>&1 | tee {log:q}"
 
 

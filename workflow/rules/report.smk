@@ -20,7 +20,8 @@ rule summarise:
     message:
         "Writing the summary and the verdicts"
     shell:
-        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.summarise {input.models:q} 2>&1 | tee {log:q}'
+        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch summarise'
+        " {input.models:q} 2>&1 | tee {log:q}"
 
 
 rule report_page:
@@ -44,7 +45,8 @@ rule report_page:
     message:
         "Writing {output}"
     shell:
-        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.page {output:q} --experiments {params.experiments}'
+        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch page'
+        " {output:q} --experiments {params.experiments}"
         " --models {input.models:q} --indexes {input.indexes:q} --survey {input.survey:q}"
         " 2>&1 | tee {log:q}"
 

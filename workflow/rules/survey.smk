@@ -22,7 +22,7 @@ rule survey:
     message:
         "Writing the coverage and fleet tables"
     shell:
-        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.survey'
+        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch survey'
         " {params.request:q} {output.coverage:q} {output.fleet:q} {input.models:q}"
         " 2>&1 | tee {log:q}"
 
@@ -42,4 +42,4 @@ rule inventory:
     message:
         "Listing where each die is"
     shell:
-        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.inventory {output:q} 2>&1 | tee {log:q}'
+        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch inventory {output:q} 2>&1 | tee {log:q}'

@@ -10,12 +10,12 @@ from l2atlas.experiments import module_name
 
 # The package uses only absolute `from` imports. A pattern is several times faster than parsing.
 _IMPORT = re.compile(r"^\s*from (l2atlas[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_SLOW_IMPORT = re.compile(r"^\s+from ((?:scipy|sklearn)[\w.]*) import", re.MULTILINE)
 
 
 def code_of(job: str, experiments: Sequence[str] = (), part: str = "schema") -> list[str]:
     """The job's module in l2atlas.pipeline, the experiments' part, and all that they import."""
-    waiting = [f"l2atlas.pipeline.{job}"]
-    waiting += [module_name(name, module) for name in experiments for module in (part, "schema")]
+    waiting = entry_modules(job, experiments, part)
     found: set[Path] = set()
     while waiting:
         path = _file_of(waiting.pop())
@@ -23,6 +23,17 @@ def code_of(job: str, experiments: Sequence[str] = (), part: str = "schema") -> 
             found.add(path)
             waiting += _imports(path)
     return sorted(map(str, found))
+
+
+def entry_modules(job: str, experiments: Sequence[str], part: str) -> list[str]:
+    parts = [module_name(name, module) for name in experiments for module in (part, "schema")]
+    return [f"l2atlas.pipeline.{job}", *parts]
+
+
+def libraries_of(sources: Sequence[Path]) -> list[str]:
+    """The slow libraries that these files import only inside their functions."""
+    texts = (path.read_text(encoding="utf-8") for path in sources)
+    return sorted({library for text in texts for library in _SLOW_IMPORT.findall(text)})
 
 
 @cache

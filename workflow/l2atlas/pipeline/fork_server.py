@@ -1,0 +1,135 @@
+"""A Python that imports each library once, and forks for every job of one invocation.
+
+Importing SciPy, scikit-learn and Matplotlib takes longer than most jobs. A job is still a process
+of its own, with the streams, folder and environment that Snakemake gave to `launch`.
+The fork server of `multiprocessing` will not do: it serves only the process that started it.
+"""
+
+import atexit
+import gc
+import json
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+from l2atlas import files
+from l2atlas.pipeline import code, launch
+
+_PARTS = {"analyse": "analysis", "compare": "fleet", "present": "figures"}
+# Snakemake sets these for each job, but the libraries read them only when they are loaded.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@cache
+def start() -> str:
+    """The address of a server that ends with this process, or "" if none can be had."""
+    try:
+        folder = tempfile.mkdtemp(prefix="l2atlas-")  # Which no other user can enter.
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(address := f"{folder}/jobs")
+            listener.listen(socket.SOMAXCONN)
+            server = subprocess.Popen(
+                [sys.executable, "-m", __name__, str(listener.fileno())],
+                stdin=subprocess.PIPE,
+                pass_fds=[listener.fileno()],
+                env=os.environ | _ONE_THREAD,
+            )
+    except OSError:
+        return ""
+    atexit.register(server.communicate)  # Waiting also counts its time towards this process.
+    return address
+
+
+def _serve(listener: socket.socket) -> None:
+    """Until stdin closes, which it does however the invocation ends."""
+    imported: dict[Path, list[int]] = {}
+    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+        connection, _ = listener.accept()
+        streams: list[int] = []
+        # After a failure here the client finds its connection closed, and says so.
+        with connection, suppress(OSError, ValueError):
+            streams = socket.recv_fds(connection, 1, len(launch.STREAMS))[1]
+            with connection.makefile("rb") as lines:
+                request = json.loads(lines.readline())
+            _preload(request["job"], imported)
+            if os.fork() == 0:
+                listener.close()
+                _become_job(connection, streams, request)
+        for stream in streams:
+            os.close(stream)
+        _reap(os.WNOHANG)
+    _reap(0)
+
+
+def _preload(job: str, imported: dict[Path, list[int]]) -> None:
+    """`imported` has the version of each source file that this process has loaded."""
+    if not all(path.exists() and files.version(path) == own for path, own in imported.items()):
+        # Results of the old code would be newer than the edit, and so never be made again.
+        imported.clear()
+        for module in [module for module in sys.modules if module.startswith("l2atlas")]:
+            del sys.modules[module]
+    name, _, experiment = job.partition(":")
+    experiments, part = ([experiment], _PARTS[name]) if experiment else ([], "schema")
+    with suppress(Exception):  # The job will meet the same error, and has a log for it.
+        sources = [*map(Path, code.code_of(name, experiments, part))]
+        imported.update({path: files.version(path) for path in sources if path not in imported})
+        for module in (*code.entry_modules(name, experiments, part), *code.libraries_of(sources)):
+            import_module(module)
+    gc.freeze()  # Or each job's collector would walk, and so copy, all that is loaded.
+
+
+def _become_job(connection: socket.socket, streams: list[int], request: dict[str, Any]) -> NoReturn:
+    status = 1
+    try:
+        for stream, standard in zip(streams, launch.STREAMS, strict=True):
+            os.dup2(stream, standard)
+        os.chdir(request["folder"])
+        os.environ.clear()
+        os.environ.update(request["environment"])
+        threading.Thread(target=_end_with_client, args=[connection], daemon=True).start()
+        launch.run_here(request["job"], request["arguments"])
+        status = 0
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            connection.send(bytes([status % 256]))
+        os._exit(status)
+
+
+def _end_with_client(connection: socket.socket) -> None:
+    """Snakemake stops a job by stopping its command."""
+    with suppress(OSError):
+        connection.recv(1)
+    os._exit(1)
+
+
+def _reap(options: int) -> None:
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, options)[0]:
+            pass
+
+
+if __name__ == "__main__":
+    # Ctrl-C reaches the clients, whose jobs end with them.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with socket.socket(fileno=int(sys.argv[1])) as inherited:
+        _serve(inherited)
+    os._exit(0)  # Unloading the libraries would take a while.
