@@ -26,3 +26,4 @@ rule all:
         rules.inventory.output,
         [PLAN.presented(experiment) for experiment in PLAN.included],
         PLAN.indexes(*PLAN.included),
+        models(*PLAN.included),

@@ -86,4 +86,10 @@ for experiment in PLAN.experiments:
         input:
             PLAN.presented(experiment),
             PLAN.indexes(experiment),
+            die_models(experiment),  # So that one that failed, and was discarded, is tried again.
         localrule: True
+
+
+onsuccess:
+    with exit_on_failure():
+        failed_analyses.raise_if_any()

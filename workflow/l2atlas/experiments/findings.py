@@ -60,13 +60,20 @@ class Result:
     gpu: dict[str, Any] = field(default_factory=dict)  # The fields of provenance.DeviceInfo.
     observations: list[str] = field(default_factory=list)
     time: str = ""  # Of the newest observation.
-    unsupported: str | None = None
+    unsupported: str | None = None  # Why there are no findings.
+    failed: bool = False  # That reason is a fault of the observations, not a lack of the GPU.
     format_version: int = MODEL_FORMAT_VERSION
 
     @property
     def label(self) -> str:
         run = "" if self.run in ("default", ALL) else f", {self.run}"
         return f"{self.device}{run} ({self.origin})"
+
+    @property
+    def status(self) -> str:
+        if not self.unsupported:
+            return "analysed"
+        return f"{'analysis failed' if self.failed else 'not supported'}: {self.unsupported}"
 
     def save(self, path: Path) -> None:
         files.replace(path, to_json(self))

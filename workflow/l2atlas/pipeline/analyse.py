@@ -7,23 +7,33 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from l2atlas.errors import NotSupportedError, exit_on_failure
+from l2atlas.errors import AtlasError, NotSupportedError, exit_on_failure
 from l2atlas.experiments import load_part
 from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Findings, Result
 from l2atlas.observations import catalog, store
+from l2atlas.pipeline import failed_analyses
+from l2atlas.progress import say
 
 _BUSY = "Another process was using the GPU during this measurement, so it may be distorted."
 
 
-def analyse(experiment: str, settings: dict[str, Any], seed: int, raw: Sequence[Path]) -> Result:
+def analyse(
+    experiment: str,
+    settings: dict[str, Any],
+    seed: int,
+    raw: Sequence[Path],
+    *,
+    keep_going: bool = False,
+) -> Result:
+    """With `keep_going`, observations that the analysis refuses give a failed result."""
     observations = sorted(map(store.read, raw), key=lambda o: o.provenance.repeat)
     by_experiment: dict[str, list[store.Observation]] = {}
     for observation in observations:
         by_experiment.setdefault(observation.provenance.experiment, []).append(observation)
     provenances = [observation.provenance for observation in observations]
 
-    findings = Findings()
+    findings, failed = Findings(), False
     unsupported = next((p.unsupported for p in provenances if p.unsupported), None)
     if not unsupported:
         try:
@@ -31,6 +41,10 @@ def analyse(experiment: str, settings: dict[str, Any], seed: int, raw: Sequence[
             findings = load_part(experiment, "analysis").analyse(job)
         except NotSupportedError as reason:
             unsupported = str(reason)
+        except AtlasError as error:
+            if not keep_going:
+                raise
+            unsupported, failed = str(error), True
     if any(p.busy for p in provenances):
         findings = replace(findings, statements=[_BUSY, *findings.statements])
     return Result(
@@ -43,6 +57,7 @@ def analyse(experiment: str, settings: dict[str, Any], seed: int, raw: Sequence[
         observations=[observation.header.path.name for observation in observations],
         time=max(p.time for p in provenances),
         unsupported=unsupported,
+        failed=failed,
     )
 
 
@@ -52,7 +67,12 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("observations", type=Path, nargs="+")
     args = parser.parse_args()
-    analyse(**args.request, raw=args.observations).save(args.output)
+    result = analyse(**args.request, raw=args.observations, keep_going=True)
+    if result.failed:
+        message = f"error: {result.experiment} of {result.label}: {result.status}"
+        say(message)
+        failed_analyses.record(args.output, message)
+    result.save(args.output)
 
 
 if __name__ == "__main__":

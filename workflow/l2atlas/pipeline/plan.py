@@ -15,7 +15,7 @@ from l2atlas.config import load_config, probe_settings, seeds
 from l2atlas.experiments import NAMES, describe
 from l2atlas.gpu.devices import Device, find_device, visible_devices
 from l2atlas.observations.catalog import Key
-from l2atlas.pipeline import attempts, index, inventory, layout, slurm
+from l2atlas.pipeline import attempts, failed_analyses, index, inventory, layout, slurm
 from l2atlas.pipeline.campaign import JOINER, Campaign
 from l2atlas.pipeline.receipts import Order, Stock, reconcile
 from l2atlas.progress import say
@@ -53,6 +53,7 @@ class Plan:
         else:
             cause = "no GPU found" if self.config["devices"] == "auto" else "devices=none"
             say(f"{cause}: measuring nothing, and building everything from stored observations")
+        failed_analyses.discard()
         skipped = []
         for name in self.probed:
             skipped += index.discard_if_stale(Path(layout.index(name)), self._index_fields(name))

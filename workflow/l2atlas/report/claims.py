@@ -51,7 +51,7 @@ def _judge(rule: Rule, result: Result, cards: int, replication_model: str) -> di
     checks = [_meets(condition, findings) for condition in rule["holds"]]
 
     if result.unsupported:
-        verdict, why = NOT_TESTED, f"not supported: {result.unsupported}"
+        verdict, why = NOT_TESTED, result.status
     elif missing:
         verdict, why = NOT_TESTED, f"missing step: {', and '.join(missing)}"
     elif None in checks:

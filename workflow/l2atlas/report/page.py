@@ -54,7 +54,10 @@ def render_page(sources: PageSources) -> str:
             for name, folder in sources.figures.items()
         ],
         survey={path.stem: _read_csv(path) for path in sources.survey},
-        skipped=sources.skipped,
+        skipped=[
+            *sources.skipped,
+            *(f"{r.experiment} of {r.label}: {r.status}" for r in sources.results if r.failed),
+        ],
     )
 
 

@@ -68,10 +68,7 @@ def write_experiment_tables(results: Sequence[Result], folder: Path) -> None:
     files.replace(folder / "quantities.tex", latex.tabular(quantity_grid(quantities)))
     sources = [
         _whose(result)
-        | {
-            "status": f"not supported: {result.unsupported}" if result.unsupported else "analysed",
-            "observations": " ".join(result.observations),
-        }
+        | {"status": result.status, "observations": " ".join(result.observations)}
         for result in results
         if result.observations
     ]
