@@ -6,6 +6,7 @@
 #   measured: the paper's own variant; beside: our better method, or context.
 #   requires: conditions without which the verdict is `not tested`, each with the missing step.
 #   cards: how many dies must meet them.
+#   longest: a run that fails them gives way to a run of its die in which this is larger.
 #   holds: conditions that must all be met for `holds`; otherwise the verdict is `differs`.
 # A condition has `at_least` or `at_most` for the value, or `low_above` for its interval.
 # Where the paper gives an R², an r or an accuracy, the bar is that figure less 0.05.
@@ -95,6 +96,7 @@ claims:
     beside: [soak_seconds]
     requires: [{ quantity: soak_seconds, at_least: 3600, step: soak for an hour with preset=paper }]
     cards: 2
+    longest: soak_seconds
     holds: [{ quantity: stability_r, at_least: 0.999 }]
   makespan:
     statement: Dividing latency-bound work by the map shortens it

@@ -1,11 +1,13 @@
 # The figures that open the report and the README: a label, and quantities of summary.csv.
+# With `longest`, a column shows only the runs in which that quantity is about its largest.
 L2 slices, by timing: [slices]
 Load latency, fastest / mean / slowest (cycles): [load_min, load_mean, load_max]
 Atomic latency, near / far partition (cycles): [atomic_near, atomic_far]
 R² of the additive model / with one rank-1 term / of wire distance:
   [r2_additive, r2_rank1, r2_distance]
 Working set that stays at near latency: [near_capacity_bytes]
-Soak (s) / correlation of the map before and after it: [soak_seconds, stability_r]
+Soak (s) / correlation of the map before and after it:
+  { quantities: [soak_seconds, stability_r], longest: soak_seconds }
 SM identified from timing, same pages / other pages: [sm_accuracy, sm_accuracy_other_pages]
 Fast map against the serial probe, speed-up / error (cycles rms): [fast_map_speedup, fast_map_rms]
 Makespan cut by the map at one thread per SM, loads / atomics / working set:

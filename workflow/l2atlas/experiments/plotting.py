@@ -1,5 +1,6 @@
 """What figures are drawn with: `def draw(job: FigureJob) -> Iterator[Plot]`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -17,6 +18,7 @@ class Plot:
     name: str
     caption: str
     figure: Figure
+    labels_every_panel: bool = False  # Otherwise neighbours share an axis label.
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,38 @@ def panels(count: int, columns: int = 2, height: float = 2.3) -> tuple[Figure, l
 
 
 def die_panels(
-    dies: list[Result], columns: int = 2, height: float = 2.3
+    dies: list[Result], columns: int = 2, height: float = 2.3, share: str = ""
 ) -> tuple[Figure, list[tuple[Result, Axes]]]:
-    """One titled panel for each die."""
+    """One titled panel for each die. `share` names the axes, of "xy", that have one scale."""
     figure, axes = panels(len(dies), columns, height)
+    share_scales(axes, share)
     for die, panel in zip(dies, axes, strict=True):
         panel.set_title(die.label)
     return figure, list(zip(dies, axes, strict=True))
+
+
+def share_scales(axes: Sequence[Axes], which: str) -> None:
+    for panel in axes[1:]:
+        if "x" in which:
+            panel.sharex(axes[0])
+        if "y" in which:
+            panel.sharey(axes[0])
+
+
+def hide_repeated_labels(figure: Figure) -> None:
+    """Those that the panel below, or to the left, also has."""
+    grid = {
+        (place.rowspan.start, place.colspan.start): panel
+        for panel in figure.axes
+        if (place := panel.get_subplotspec())
+    }
+    for (row, column), panel in grid.items():
+        below, left = grid.get((row + 1, column)), grid.get((row, column - 1))
+        if below and below.axison and below.get_xlabel() == panel.get_xlabel():
+            panel.xaxis.label.set_visible(False)
+            if panel.get_shared_x_axes().joined(panel, below):
+                panel.tick_params(labelbottom=False)
+        if left and left.get_ylabel() == panel.get_ylabel():
+            panel.yaxis.label.set_visible(False)
+            if panel.get_shared_y_axes().joined(panel, left):
+                panel.tick_params(labelleft=False)

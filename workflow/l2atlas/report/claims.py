@@ -30,6 +30,8 @@ def claim_rows(results: Sequence[Result], rules: Rule) -> Rows:
             if result.experiment == rule["experiment"]
             and (result.device == ALL) == rule.get("across_dies", False)
         ]
+        if "longest" in rule:
+            relevant = _without_superseded(rule, relevant)
         cards = {r.device for r in relevant if not r.unsupported and not _missing(rule, r.findings)}
         head = {"claim": claim, "published": rule["published"]}
         for result in relevant:
@@ -38,6 +40,16 @@ def claim_rows(results: Sequence[Result], rules: Rule) -> Rows:
             note = f"no observations: run the target `{rule['experiment']}` on a GPU"
             rows.append(head | {"device": ALL, "run": ALL, "verdict": NOT_TESTED, "note": note})
     return rows
+
+
+def _without_superseded(rule: Rule, results: Sequence[Result]) -> list[Result]:
+    """A short run must not ask for a step that a longer run of its die has taken."""
+
+    def length(result: Result) -> float:
+        return result.findings.value(rule["longest"]) or 0
+
+    longest = {result.device: length(result) for result in sorted(results, key=length)}
+    return [r for r in results if length(r) == longest[r.device] or not _missing(rule, r.findings)]
 
 
 def _judge(rule: Rule, result: Result, cards: int, replication_model: str) -> dict[str, Any]:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import matplotlib.backends.backend_pdf  # Here, so that the fork server loads it once.
 import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from l2atlas import files, paths
 from l2atlas.experiments import load_part
 from l2atlas.experiments.findings import ALL, Result
-from l2atlas.experiments.plotting import FigureJob
+from l2atlas.experiments.plotting import FigureJob, Plot, hide_repeated_labels
 from l2atlas.plain import to_json
 
 
@@ -20,8 +22,18 @@ def write_figures(experiment: str, results: Sequence[Result], folder: Path) -> N
     captions = {}
     with matplotlib.style.context(["default", paths.CONFIG / "figures.mplstyle"]):
         for plot in load_part(experiment, "figures").draw(FigureJob(dies, fleet)) if dies else ():
+            _lay_out(plot)
             plot.figure.savefig(folder / f"{plot.name}.png")
-            plot.figure.set_layout_engine("none")  # The layout is the slow part; keep it.
             plot.figure.savefig(folder / f"{plot.name}.pdf", metadata={"CreationDate": None})
             captions[plot.name] = plot.caption
     files.replace(folder / "captions.json", to_json(captions, indent=1))
+
+
+def _lay_out(plot: Plot) -> None:
+    """Once: with any layout engine, even "none", `savefig` draws the figure twice."""
+    FigureCanvasAgg(plot.figure)  # Whose renderer keeps the sizes of texts for the PNG.
+    if not plot.labels_every_panel:
+        hide_repeated_labels(plot.figure)
+    if engine := plot.figure.get_layout_engine():
+        engine.execute(plot.figure)
+    plot.figure.set_layout_engine(None)

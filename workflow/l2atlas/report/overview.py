@@ -6,6 +6,7 @@ from typing import Any
 from l2atlas import paths
 from l2atlas.config import read_yaml
 from l2atlas.experiments.findings import ALL, Rows
+from l2atlas.report.longest_runs import of_longest_runs
 from l2atlas.report.numbers import format_estimate, format_span, with_unit
 
 MAX_DIE_COLUMNS = 8
@@ -25,17 +26,27 @@ def headline_grid(summary: Rows) -> Grid:
     known = [row for row in summary if row["device"] != ALL and row["value"] is not None]
     columns = _grouped(known, lambda r: f"{r['device'].rpartition('-')[0].upper()}, {r['origin']}")
     header = ["Finding"]
-    for name, rows in columns.items():
-        dies = len({row["device"] for row in rows})
-        header.append(f"{name} ({dies} {'die' if dies == 1 else 'dies'})")
-    by_quantity = [_grouped(rows, lambda row: row["quantity"]) for rows in columns.values()]
+    header += [f"{name} ({_dies(rows)})" for name, rows in columns.items()]
 
     grid = [header]
-    for label, quantities in read_yaml(paths.CONFIG / "headlines.yaml").items():
-        if any(name in column for name in quantities for column in by_quantity):
-            cells = [" / ".join(_span(c.get(name)) for name in quantities) for c in by_quantity]
-            grid.append([label, *cells])
+    for label, entry in read_yaml(paths.CONFIG / "headlines.yaml").items():
+        headline = entry if isinstance(entry, dict) else {"quantities": entry}
+        if any(row["quantity"] in headline["quantities"] for row in known):
+            grid.append([label, *(_cell(rows, **headline) for rows in columns.values())])
     return grid
+
+
+def _dies(rows: Rows) -> str:
+    count = len({row["device"] for row in rows})
+    return f"{count} {'die' if count == 1 else 'dies'}"
+
+
+def _cell(rows: Rows, quantities: list[str], longest: str | None = None) -> str:
+    rows = [row for row in rows if row["quantity"] in (*quantities, longest)]
+    shown = of_longest_runs(rows, longest)
+    by_quantity = _grouped(shown, lambda row: row["quantity"])
+    text = " / ".join(_span(by_quantity.get(name)) for name in quantities)
+    return text if _dies(shown) == _dies(rows) else f"{text} ({_dies(shown)})"
 
 
 def _span(rows: Rows | None) -> str:

@@ -14,6 +14,7 @@ from l2atlas import __version__
 from l2atlas.experiments import describe
 from l2atlas.experiments.findings import ALL, Result, Rows
 from l2atlas.report.claims import DIFFERS, HOLDS, NOT_TESTED, claim_rows, load_rules
+from l2atlas.report.longest_runs import of_longest_runs
 from l2atlas.report.numbers import format_estimate, format_span, format_value
 from l2atlas.report.overview import Grid, headline_grid, quantity_grid
 from l2atlas.report.tables import as_grid, stacked_tables, summary_rows
@@ -86,13 +87,14 @@ def _dies(results: list[Result]) -> Grid:
 def _claims(results: list[Result], summary: Rows) -> list[dict[str, Any]]:
     rules = load_rules()
     rows, units = claim_rows(results, rules), {row["quantity"]: row["unit"] for row in summary}
-    values: dict[str, list[float]] = {}
-    for row in summary:
-        if row["value"] is not None:
-            values.setdefault(row["quantity"], []).append(row["value"])
-    spans = {quantity: format_span(found, units[quantity]) for quantity, found in values.items()}
     claims = []
     for name, rule in rules["claims"].items():
+        values: dict[str, list[float]] = {key: [] for key in rule.get("beside", [])}
+        values[rule["measured"]] = []
+        for row in of_longest_runs(summary, rule.get("longest")):
+            if row["quantity"] in values and row["value"] is not None:
+                values[row["quantity"]].append(row["value"])
+        spans = {key: format_span(found, units[key]) for key, found in values.items() if found}
         own, unit = [row for row in rows if row["claim"] == name], units.get(rule["measured"], "")
         shown = [
             row | {"measured": format_estimate(row | {"value": row.get("measured")}, unit)}

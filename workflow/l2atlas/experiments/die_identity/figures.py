@@ -67,6 +67,7 @@ def _distances(pairs: Rows) -> Plot:
         panel.axvline(threshold, color="0.4", linestyle="--", label="Threshold")
         panel.set(xscale="log", xlabel="Residual (cycles rms)", xlim=(low / 1.5, 1.5 * high))
         panel.xaxis.set_major_formatter("{x:g}")
+        panel.minorticks_off()
     most = max(10, *(pair["unexplained_slices"] for pair in pairs))
     by_slices.set_yscale("symlog", linthresh=1)
     by_slices.yaxis.set_major_formatter("{x:g}")

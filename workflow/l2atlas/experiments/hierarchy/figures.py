@@ -48,6 +48,7 @@ def draw(job: FigureJob) -> Iterator[Plot]:
         "The evidence for each answer, beside its control. The times of second loads include the "
         "timer's overhead. The capacity of L2 is what one SM can keep in its own partition.",
         figure,
+        labels_every_panel=True,
     )
 
 

@@ -30,7 +30,7 @@ def _percent(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _policies(dies: list[Result]) -> Plot:
-    figure, axes = die_panels(dies)
+    figure, axes = die_panels(dies, share="y")
     for die, panel in axes:
         for shift, (op, colour) in zip((-0.2, 0.2), _COLOURS.items(), strict=True):
             rows = [row for row in die.findings.model["policies"] if row["op"] == op]
@@ -61,7 +61,7 @@ def _sweeps(dies: list[Result]) -> Plot:
         )
         by_size.set(title=die.label, xlabel="Working set (MiB; one thread per SM)")
         by_size.axvline(die.gpu["l2_bytes"] / 2**20, color="grey")
-    legend_below(figure, columns=2)
+    legend_below(figure, columns=6, columnspacing=1)
     return Plot(
         "sweeps",
         "Tasks sent near their data, tasks spread over their partition, and a queue with no map, "

@@ -21,22 +21,24 @@ def _heat_map(dies: list[Result]) -> Plot:
     for die, row in zip(dies, zip(axes[::2], axes[1::2], strict=True), strict=True):
         model = die.findings.model
         order = np.lexsort((model["low_rank"]["u"][0], model["partition_of_sm"]))
+        slices = np.lexsort((model["low_rank"]["v"][0], model["partition_of_slice"]))
         for op, panel in zip(("load", "atomic"), row, strict=True):
-            cycles = np.array(model["cycles"][op])[order]
+            cycles = np.array(model["cycles"][op])[np.ix_(order, slices)]
             image = panel.imshow(cycles, aspect="auto", interpolation="none", origin="lower")
-            panel.set(title=f"{die.label}: {op}s", xlabel="Slice", ylabel="SM (sorted)")
+            panel.set(title=f"{die.label}: {op}s", xlabel="Slice (sorted)", ylabel="SM (sorted)")
             panel.grid(visible=False)
             figure.colorbar(image, ax=panel, label="Latency (cycles)")
     return Plot(
         "heat_map",
-        "Latency from each SM to each slice. SMs are sorted by partition and then by the first "
-        "rank-1 term, slices by partition and then by mean load latency.",
+        "Latency from each SM to each slice. Both are sorted by partition, and then by the first "
+        "rank-1 term.",
         figure,
+        labels_every_panel=True,
     )
 
 
 def _profile(dies: list[Result]) -> Plot:
-    figure, axes = die_panels(dies)
+    figure, axes = die_panels(dies, share="x")
     for die, panel in axes:
         model = die.findings.model
         sms, partition = np.array(model["sms"]), np.array(model["partition_of_sm"])

@@ -18,20 +18,20 @@ def draw(job: FigureJob) -> Iterator[Plot]:
 
 
 def _profiles(dies: list[Result]) -> Plot:
-    figure, axes = die_panels(dies)
+    figure, axes = die_panels(dies, share="xy")
     for die, panel in axes:
         model = die.findings.model
         for (name, values), marker in zip(model["cycles"].items(), "os^v<>x+", strict=False):
             cycles = np.array(values, float)
             centred = cycles - np.nanmean(cycles)
             panel.plot(model["sms"], centred, marker, fillstyle="none", mew=0.5, label=name)
-        panel.set(xlabel="SM (%smid)", ylabel="Less the mean (cycles)")
+        panel.set(xlabel="SM (%smid)", ylabel="Latency less its mean (cycles)")
     legend_below(figure, columns=4, markerscale=2)
     return Plot("profiles", "Each SM's latency by pattern, with slices weighted equally.", figure)
 
 
 def _pairs(dies: list[Result]) -> Plot:
-    figure, axes = die_panels(dies, height=1.7)
+    figure, axes = die_panels(dies, height=1.7 if len(dies) < 3 else 1.35, share="xy")
     for die, panel in axes:
         groups: dict[str, list[float]] = {"By slice": [], "Unweighted": [], "One address": []}
         for pair in die.findings.exports["pairs"]:
@@ -42,6 +42,7 @@ def _pairs(dies: list[Result]) -> Plot:
             gaps = np.maximum(1 - np.array(values, float), _CLOSEST)
             panel.plot(gaps, np.full(len(gaps), row), "|", markersize=8)
         panel.set(xscale="log", xlabel="1 - r over SMs", ylim=(len(groups) - 0.5, -0.5))
+        panel.minorticks_off()
         panel.set_yticks(range(len(groups)), list(groups))
     return Plot(
         "pairs",

@@ -35,7 +35,7 @@ def _sweeps(dies: list[Result]) -> Plot:
 
 
 def _homes(dies: list[Result]) -> Plot:
-    figure, axes = die_panels(dies)
+    figure, axes = die_panels(dies, share="x")
     for die, panel in axes:
         draw_homes(panel, die.findings.model["single_loads"])
     legend_below(figure)

@@ -31,7 +31,8 @@ def draw(job: FigureJob) -> Iterator[Plot]:
         block.set(xlabel="Offset in the block (bytes)", xticks=range(0, BLOCK_BYTES + 1, 256))
         block.set_yticks(range(len(MODIFIERS)), _LABELS)
         block.grid(visible=False)
-        figure.colorbar(image, ax=block, label="Share that hit L2")
+    blocks = [block for _, block in rows]
+    figure.colorbar(image, ax=blocks, label="Share that hit L2", aspect=20 * len(blocks))
     legend_below(figure)
     yield Plot(
         "modifiers",

@@ -14,7 +14,7 @@ _CURVES = {
     ("histograms", SAME_PAGES): ("C0o", "Histograms, same pages"),
     ("any_pages", OTHER_PAGES): ("C2D", "Any-pages model, other pages"),
     ("forest", SAME_PAGES): ("C1^", "Forest on means, same pages"),
-    ("centroid", SAME_PAGES): ("C4v", "Centroid of means, same pages"),
+    ("centroid", SAME_PAGES): ("C6_", "Centroid of means, same pages"),
     ("histograms", OTHER_PAGES): ("C5s", "Histograms, other pages"),
     ("shuffled_labels", SAME_PAGES): ("C7x", "Shuffled labels"),
 }
@@ -26,7 +26,7 @@ def draw(job: FigureJob) -> Iterator[Plot]:
 
 
 def _accuracy(dies: list[Result]) -> Plot:
-    figure, axes = die_panels(dies, height=2.4 if len(dies) > 2 else 3.0)
+    figure, axes = die_panels(dies, height=2.4 if len(dies) > 2 else 3.0, share="xy")
     for die, panel in axes:
         sweep = die.findings.exports["sweep"]
         for curve, (style, label) in _CURVES.items():
@@ -45,6 +45,8 @@ def _accuracy(dies: list[Result]) -> Plot:
             ylabel="Exact-SM accuracy (fraction)",
             ylim=(-0.04, 1.04),
         )
+        panel.xaxis.set_major_formatter("{x:g}")
+        panel.minorticks_off()
     legend_below(figure, columns=3)
     return Plot(
         "accuracy",
@@ -55,7 +57,7 @@ def _accuracy(dies: list[Result]) -> Plot:
 
 
 def _siblings(dies: list[Result]) -> Plot:
-    figure, axes = die_panels(dies, height=2.0)
+    figure, axes = die_panels(dies, height=2.0, share="y")
     for die, panel in axes:
         model = die.findings.model["histograms"]
         counts = np.array(model["counts"][:2])[:, 0]

@@ -1,13 +1,15 @@
 """The maps against the cold one, and the sensors through the soak."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels, share_scales
 from l2atlas.experiments.stability.schema import DURING
 
 _SENSORS = (
@@ -17,20 +19,32 @@ _SENSORS = (
     ("sm_mhz", 1, "SM clock (MHz)"),
 )
 _SHORTEST_PAUSE_MS = 100  # Below a map and its checkpoint, and above the gaps between launches.
+_SHORT_SHARE = 1 / 3  # Of the longest soak.
 _RING: dict[str, Any] = {"fillstyle": "none", "markersize": 4}
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
-    yield _maps(job.dies())
-    yield _sensors(job.dies())
+    by_length = sorted(job.results, key=_seconds, reverse=True)
+    longest = {die.device: die for die in reversed(by_length)}
+    long = [die for die in by_length if not _is_short(die, by_length[0])]
+    short = by_length[len(long) :]
+    # Where not all fit, the long soaks are the ones to show.
+    candidates = sorted(longest.values(), key=lambda die: (_is_short(die, long[0]), die.device))
+    yield _maps(replace(job, results=candidates).dies())
+    groups = [sorted(group, key=lambda die: die.label) for group in (long, short) if group]
+    yield _sensors([replace(job, results=group).dies() for group in groups])
 
 
-def _label(die: Result) -> str:
-    return f"{die.label}, {die.findings.model['soak_seconds']:.0f} s soak"
+def _seconds(die: Result) -> float:
+    return float(die.findings.model["soak_seconds"])
+
+
+def _is_short(die: Result, longest: Result) -> bool:
+    return _seconds(die) < _SHORT_SHARE * _seconds(longest)
 
 
 def _maps(dies: list[Result]) -> Plot:
-    figure, axes = die_panels(dies)
+    figure, axes = die_panels(dies, share="y")
     for die, panel in axes:
         profiles = {
             name: np.array(own, float) for name, own in die.findings.model["profiles"].items()
@@ -38,37 +52,51 @@ def _maps(dies: list[Result]) -> Plot:
         before = profiles.pop("Before")
         for (name, own), marker in zip(profiles.items(), "x+.", strict=True):
             panel.plot(before, own - before, marker, markersize=3, mew=0.6, label=name)
-        panel.set(title=_label(die), xlabel="SM's mean before (cycles)", ylabel="Change (cycles)")
+        panel.set_title(f"{die.label}: {_seconds(die):.0f} s of load")
+        panel.set(xlabel="SM's mean before (cycles)", ylabel="Change (cycles)")
     legend_below(figure)
     return Plot(
         "maps",
-        "How each SM's mean latency moved: in the last pause of the soak, the same with the "
-        "change of clock taken out, and after the soak.",
+        "How each SM's mean latency moved in each die's longest soak: in its last pause, the same "
+        "with the change of clock taken out, and after it.",
         figure,
     )
 
 
-def _sensors(dies: list[Result]) -> Plot:
-    figure, axes = panels(len(_SENSORS), height=1.8)
-    for index, die in enumerate(dies):
-        sensors, colour = die.findings.model["sensors"], f"C{index}"
-        seconds = np.array(sensors["wall_ms"]) / 1e3
-        loaded = np.array(sensors["phase"]) == DURING
-        idle_ms = np.diff(np.subtract(sensors["wall_ms"], sensors["soak_ms"])[loaded])
-        pauses = np.flatnonzero(idle_ms > _SHORTEST_PAUSE_MS) + 1
-        for (name, scale, _), panel in zip(_SENSORS, axes, strict=True):
-            readings = scale * np.array(sensors[name], float)
-            broken = (np.insert(values[loaded], pauses, np.nan) for values in (seconds, readings))
-            panel.plot(*broken, ".-", color=colour, lw=0.8, markersize=1, label=_label(die))
-            panel.plot(seconds[~loaded], readings[~loaded], "o", color=colour, **_RING)
-    for (_, _, label), panel in zip(_SENSORS, axes, strict=True):
-        panel.set(xlabel="Time (s)", ylabel=label)
-    axes[0].set_ylim(-5, 105)
-    axes[0].plot([], [], "o", color="0.3", label="Before and after the soak", **_RING)
-    legend_below(figure, columns=2)
+def _sensors(groups: list[list[Result]]) -> Plot:
+    """Soaks of very different lengths get a column each, since they cannot share a time axis."""
+    figure, axes = panels(len(_SENSORS) * len(groups), height=1.8 if len(groups) == 1 else 1.5)
+    devices = list(dict.fromkeys(die.device for dies in groups for die in dies))
+    for column, dies in enumerate(groups):
+        own = axes[column :: len(groups)]
+        share_scales(own, "x")
+        for die in dies:
+            _draw_sensors(own, die, f"C{devices.index(die.device)}")
+        if len(groups) > 1:
+            own[0].set_title(f"Soaks of up to {max(map(_seconds, dies)):.0f} s")
+        for (_, _, label), panel in zip(_SENSORS, own, strict=True):
+            panel.set(xlabel="Time (s)", ylabel=label)
+        own[0].set_ylim(-5, 105)
+    axes[-1].plot([], [], "o", color="0.3", label="Before and after the soak", **_RING)
+    legend_below(figure, columns=3)
     return Plot(
         "sensors",
         "NVML's readings. A line breaks where the soak paused for a map; NVML averages over up "
         "to a second, so the pause shows in the readings that follow.",
         figure,
     )
+
+
+def _draw_sensors(axes: list[Axes], die: Result, colour: str) -> None:
+    sensors = die.findings.model["sensors"]
+    seconds = np.array(sensors["wall_ms"]) / 1e3
+    loaded = np.array(sensors["phase"]) == DURING
+    idle_ms = np.diff(np.subtract(sensors["wall_ms"], sensors["soak_ms"])[loaded])
+    # The gaps between launches add up, and a long soak has many between two readings.
+    pauses = np.flatnonzero(idle_ms > np.median([*idle_ms, 0]) + _SHORTEST_PAUSE_MS) + 1
+    label = f"{die.device} ({die.origin})"
+    for (name, scale, _), panel in zip(_SENSORS, axes, strict=True):
+        readings = scale * np.array(sensors[name], float)
+        broken = (np.insert(values[loaded], pauses, np.nan) for values in (seconds, readings))
+        panel.plot(*broken, ".-", color=colour, lw=0.8, markersize=1, label=label)
+        panel.plot(seconds[~loaded], readings[~loaded], "o", color=colour, **_RING)

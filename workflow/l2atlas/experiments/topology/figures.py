@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels, share_scales
 
 _CLEARANCE = 3.0  # Cycles between the drawn crossbar and the nearest SM or slice.
 _MARKERS = "o^vD<>PX"
@@ -21,7 +21,8 @@ def draw(job: FigureJob) -> Iterator[Plot]:
 
 def _floor_plan(dies: list[Result]) -> Plot:
     views = [(die, side) for die in dies for side in range(len(die.findings.model["layouts"]))]
-    figure, axes = panels(len(views), height=2.7)
+    figure, axes = panels(len(views), height=2.4)
+    share_scales(axes, "xy")
     for (die, side), panel in zip(views, axes, strict=True):
         _draw_partition(panel, die.findings.exports, side)
         panel.set(
@@ -35,7 +36,9 @@ def _floor_plan(dies: list[Result]) -> Plot:
         for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
     labels = sorted(keys, key=lambda label: (len(label), label))
-    figure.legend([keys[label] for label in labels], labels, loc="outside lower center", ncols=9)
+    handles = [keys[label] for label in labels]
+    spacing: dict[str, Any] = {"columnspacing": 0.8, "handletextpad": 0.1}
+    figure.legend(handles, labels, loc="outside lower center", ncols=10, **spacing)
     return Plot(
         "floor_plan",
         "One layout consistent with the timing, not a picture of the die: timing cannot fix "
@@ -58,6 +61,7 @@ def _draw_partition(panel: Axes, exports: dict[str, Any], side: int) -> None:
             color="C6" if gpc is None else f"C{gpc}",
             fillstyle="none",
             markersize=5,
+            markeredgewidth=0.7,
             label="GPC unknown" if gpc is None else f"GPC {gpc}",
         )
     slices = [row for row in exports["slices"] if row["partition"] == side]
