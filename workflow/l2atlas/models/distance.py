@@ -36,10 +36,15 @@ class Layout:
         return np.asarray(self.base + across + self.sm_depth[:, None] + self.slice_depth)
 
 
-def fit_layout(cycles: Floats, known: Mask, depths: bool = True) -> Layout:
-    """Move the slices, then the SMs, each to its best place given the others, in rounds."""
+def fit_layout(
+    cycles: Floats, known: Mask, depths: bool = True, rank1: Floats | None = None
+) -> Layout:
+    """Move the slices, then the SMs, each to its best place given the others, in rounds.
+
+    `rank1` is the start, from `complete_low_rank` with one term, if the caller has it already.
+    """
     cycles, weights = np.where(known, cycles, 0.0), known.astype(float)
-    start = fit_low_rank(complete_low_rank(cycles, known, 1)[-1], 1)
+    start = fit_low_rank(complete_low_rank(cycles, known, 1)[-1] if rank1 is None else rank1, 1)
     reach = 0.75 * float(np.ptp(cycles[known]))
     grid = np.linspace(-reach, reach, _GRID_POINTS)
     # A slice beyond every SM sees their positions at full scale, so the largest v sets it.

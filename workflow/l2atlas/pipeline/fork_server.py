@@ -30,8 +30,7 @@ from l2atlas.pipeline import code, launch
 _PARTS = {"analyse": "analysis", "compare": "fleet", "present": "figures"}
 # Snakemake sets these for each job, but the libraries read them only when they are loaded.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# Or glibc returns each large array to the kernel, and the next one faults its pages in anew.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TOP_PAD_": str(64 << 20)}
+_ONE_THREAD["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # A fork takes no threads along.
 _ALLOCATIONS_PER_COLLECTION = 100_000  # Python's 700 suits programs that live longer.
 
 
@@ -48,7 +47,7 @@ def start() -> str:
                 [sys.executable, "-m", __name__, str(listener.fileno())],
                 stdin=subprocess.PIPE,
                 pass_fds=[listener.fileno()],
-                env=_KEEP_FREED_MEMORY | os.environ | _ONE_THREAD,
+                env=os.environ | _ONE_THREAD,
             )
     except OSError:
         return ""

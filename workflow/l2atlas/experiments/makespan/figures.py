@@ -61,7 +61,7 @@ def _sweeps(dies: list[Result]) -> Plot:
         )
         by_size.set(title=die.label, xlabel="Working set (MiB; one thread per SM)")
         by_size.axvline(die.gpu["l2_bytes"] / 2**20, color="grey")
-    legend_below(figure, columns=6, columnspacing=1)
+    legend_below(figure, columns=2)
     return Plot(
         "sweeps",
         "Tasks sent near their data, tasks spread over their partition, and a queue with no map, "

@@ -14,7 +14,7 @@ _CURVES = {
     ("histograms", SAME_PAGES): ("C0o", "Histograms, same pages"),
     ("any_pages", OTHER_PAGES): ("C2D", "Any-pages model, other pages"),
     ("forest", SAME_PAGES): ("C1^", "Forest on means, same pages"),
-    ("centroid", SAME_PAGES): ("C6_", "Centroid of means, same pages"),
+    ("centroid", SAME_PAGES): ("C6v", "Centroid of means, same pages"),
     ("histograms", OTHER_PAGES): ("C5s", "Histograms, other pages"),
     ("shuffled_labels", SAME_PAGES): ("C7x", "Shuffled labels"),
 }

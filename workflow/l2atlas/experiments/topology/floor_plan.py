@@ -53,5 +53,6 @@ def distance_findings(
 
 def _predictions(cycles: Floats, known: Mask) -> list[Floats]:
     """In the order of _MODELS."""
-    layouts = [fit_layout(cycles, known, depths).predict() for depths in (True, False)]
-    return [*layouts, *complete_low_rank(cycles, known, _RANK_TERMS)]
+    low_rank = complete_low_rank(cycles, known, _RANK_TERMS)
+    layouts = [fit_layout(cycles, known, depths, low_rank[1]) for depths in (True, False)]
+    return [*(layout.predict() for layout in layouts), *low_rank]
