@@ -75,3 +75,12 @@ def models(*experiments):
         for experiment in experiments
         for path in die_models(experiment)(wildcards) + PLAN.fleet_models(experiment)
     ]
+
+
+onstart:
+    # Snakemake 9.27's limit on job submissions starts a timer that repeats for every job that has
+    # run, which takes a fifth of the CPU. Local jobs are not submitted anywhere, and no flag lifts
+    # the limit, so the default one is removed here.
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if workflow.local_exec and limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None

@@ -73,6 +73,8 @@ def _serve(listener: socket.socket) -> None:
         for stream in streams:
             os.close(stream)
         _reap(os.WNOHANG)
+    shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
+    listener.close()  # A late client must not wait for an answer.
     _reap(0)
 
 

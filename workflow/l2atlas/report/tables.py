@@ -67,8 +67,7 @@ def write_experiment_tables(results: Sequence[Result], folder: Path) -> None:
     write_csv(folder / "quantities.csv", quantities, SUMMARY_COLUMNS)
     files.replace(folder / "quantities.tex", latex.tabular(quantity_grid(quantities)))
     sources = [
-        _whose(result)
-        | {"status": result.status, "observations": " ".join(result.observations)}
+        _whose(result) | {"status": result.status, "observations": " ".join(result.observations)}
         for result in results
         if result.observations
     ]

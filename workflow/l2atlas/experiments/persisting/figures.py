@@ -24,7 +24,8 @@ def _sweeps(dies: list[Result]) -> Plot:
         hot.set_xlabel("Hot set (MiB)")
         stream.set_xscale("symlog", base=2, linthresh=8)
         stream.xaxis.set_major_formatter("{x:g}")
-        stream.set(xlabel="Cold stream (MiB)", xlim=(-1, None))
+        stream.set_xlabel("Cold stream (MiB)")
+    stream.set_xlim(left=-1)  # Last, since it fixes the scale that all dies share.
     legend_below(figure)
     return Plot(
         "sweeps",
