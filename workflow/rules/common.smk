@@ -1,10 +1,15 @@
 # The plan of this invocation, and the functions that rules take their inputs from.
 
+import gc
 import os
 import sys
 from pathlib import Path
 
 from snakemake_interface_executor_plugins.settings import DeploymentMethod
+
+# Collecting garbage among what Snakemake has imported took a fifth of a run with nothing to do.
+gc.freeze()
+gc.set_threshold(100_000)
 
 # A bare checkout runs without being installed.
 PACKAGE_PARENT = Path(str(workflow.current_basedir)).resolve().parent

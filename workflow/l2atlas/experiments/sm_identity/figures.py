@@ -13,8 +13,8 @@ from l2atlas.experiments.sm_identity.schema import OTHER_PAGES, SAME_PAGES
 _CURVES = {
     ("histograms", SAME_PAGES): ("C0o", "Histograms, same pages"),
     ("any_pages", OTHER_PAGES): ("C2D", "Any-pages model, other pages"),
-    ("forest", SAME_PAGES): ("C1^", "Forest on means, same pages"),
     ("centroid", SAME_PAGES): ("C6v", "Centroid of means, same pages"),
+    ("forest", SAME_PAGES): ("C1^", "Forest on means, same pages"),
     ("histograms", OTHER_PAGES): ("C5s", "Histograms, other pages"),
     ("shuffled_labels", SAME_PAGES): ("C7x", "Shuffled labels"),
 }
