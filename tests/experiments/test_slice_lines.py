@@ -1,42 +1,59 @@
 import numpy as np
+import pytest
 
 from l2atlas.config import load_config, probe_settings
 from l2atlas.experiments import probing
-from l2atlas.experiments.slice_lines import SliceLines, find_slice_lines
+from l2atlas.experiments.slice_lines import SliceLines, find_slice_lines, sweep_lines
 from tests.experiment_runs import planted_gpu
 from tests.planted_serial_map import PlantedSerialMap
 
 
-def test_slices_that_a_passing_disturbance_split_are_joined_again(monkeypatch):
-    planted = PlantedSerialMap(monkeypatch, probing)
+@pytest.fixture
+def planted(monkeypatch):
+    return PlantedSerialMap(monkeypatch, probing)
 
-    def measure(*arguments, **options):
-        serial = planted.measure(*arguments, **options)
-        rows = serial.columns
+
+@pytest.fixture
+def job_with(planted, monkeypatch):
+    """A job and its lines, on a die whose rows `spoil` changes."""
+
+    def make(spoil):
+        def measure(*arguments, **options):
+            serial = planted.measure(*arguments, **options)
+            spoil(serial.columns)
+            return serial
+
+        monkeypatch.setattr(probing, "measure_serial_map", measure)
+        settings = probe_settings(load_config(), "map")
+        job = probing.ProbeJob(planted_gpu(), "map", "test", 0, 1, settings)
+        return job, *job.self_pointing_lines(96)
+
+    return make
+
+
+def test_slices_that_a_passing_disturbance_split_are_joined_again(planted, job_with):
+    def spoil(rows):
         disturbed = (rows["sm"] < 4) & (rows["address"] > 2**20) & (len(planted.calls) == 1)
         rows["window_cycles"] += 2 * rows["loads"] * disturbed
-        return serial
 
-    monkeypatch.setattr(probing, "measure_serial_map", measure)
-    settings = probe_settings(load_config(), "map")
-    job = probing.ProbeJob(planted_gpu(), "map", "test", 0, 1, settings)
-    facts = find_slice_lines(job, *job.self_pointing_lines(96)).facts
+    facts = find_slice_lines(*job_with(spoil)).facts
     assert facts["slices_at_first"] > facts["slices"] == planted.die.slices
 
 
-def test_a_turn_that_stays_bad_costs_no_lines(monkeypatch):
-    planted = PlantedSerialMap(monkeypatch, probing)
+def test_a_reference_that_a_drift_left_unresolved_is_measured_again(planted, job_with):
+    def spoil(rows):
+        drift = np.rint(rows["loads"] * rows["address"] / 2**21).astype(int)
+        rows["window_cycles"] += drift * (rows["sm"] < 4) * (len(planted.calls) == 1)
 
-    def measure(*arguments, **options):
-        serial = planted.measure(*arguments, **options)
-        rows = serial.columns
+    _, die = sweep_lines(*job_with(spoil), must_resolve=True)
+    assert (die.lines.reps, die.slices.count) == (2, planted.die.slices)
+
+
+def test_a_turn_that_stays_bad_costs_no_lines(job_with):
+    def spoil(rows):
         rows["status"] = 2 * ((rows["sm"] == rows["rep"]) & (rows["address"] > 2**18))
-        return serial
 
-    monkeypatch.setattr(probing, "measure_serial_map", measure)
-    settings = probe_settings(load_config(), "map")
-    job = probing.ProbeJob(planted_gpu(), "map", "test", 0, 1, settings)
-    assert len(find_slice_lines(job, *job.self_pointing_lines(96)).offsets) == 96
+    assert len(find_slice_lines(*job_with(spoil)).offsets) == 96
 
 
 def test_every_slice_weighs_the_same_however_few_lines_it_has():

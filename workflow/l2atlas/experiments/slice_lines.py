@@ -30,14 +30,22 @@ class SliceLines:
         return np.sort(np.concatenate([np.resize(own, per_slice) for own in members]))
 
 
-def sweep_lines(job: ProbeJob, buffer: ChainBuffer, offsets: Ints) -> tuple[SerialMap, SliceMap]:
-    """One sweep; or two more if a turn stayed bad, since each such turn would cost many lines."""
-    for reps in (1, 2):
-        serial = job.map_lines(buffer, offsets, reps)
-        latency = to_latency_map(serial.columns)
-        if latency.complete_lines().all():
-            break
-    return serial, reduce_to_slices(latency)
+def sweep_lines(
+    job: ProbeJob, buffer: ChainBuffer, offsets: Ints, *, must_resolve: bool = False
+) -> tuple[SerialMap, SliceMap]:
+    """One sweep, or two more if that will not do.
+
+    A turn that stayed bad costs one sweep many lines, and a drift between its launches splits its
+    slices. Two sweeps fill each other's gaps, and count a drift as noise.
+    """
+    serial = job.map_lines(buffer, offsets, 1)
+    latency = to_latency_map(serial.columns)
+    if latency.complete_lines().all():
+        die = reduce_to_slices(latency)
+        if not (must_resolve and die.slices.status == "unresolved"):
+            return serial, die
+    serial = job.map_lines(buffer, offsets, 2)
+    return serial, reduce_to_slices(to_latency_map(serial.columns))
 
 
 def find_slice_lines(job: ProbeJob, buffer: ChainBuffer, offsets: Ints) -> SliceLines:
@@ -57,8 +65,7 @@ def find_slice_lines(job: ProbeJob, buffer: ChainBuffer, offsets: Ints) -> Slice
 def _rejoin(job: ProbeJob, buffer: ChainBuffer, offsets: Ints, groups: Ints) -> Ints:
     """Time one line of each group again, and join the groups that now agree.
 
-    One sweep takes many launches, and whatever changes between them can split a slice in two,
-    which would double its weight. Two sweeps count such changes as noise.
+    A split slice would have twice its weight, and this costs far less than two more whole sweeps.
     """
     first = offsets[np.unique(groups, return_index=True)[1]]
     again = reduce_to_slices(to_latency_map(job.map_lines(buffer, np.sort(first), 2).columns))

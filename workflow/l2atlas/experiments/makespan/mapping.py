@@ -22,7 +22,7 @@ def fast_against_serial(job: ProbeJob, buffer: ChainBuffer, layout: Layout) -> I
     count = job.settings["serial_lines"]
     offsets = np.sort(random_lines(job.rng("serial lines"), count, buffer.size, LINE_BYTES))
     buffer.link(offsets, offsets)
-    serial, die = sweep_lines(job, buffer, offsets)
+    serial, die = sweep_lines(job, buffer, offsets, must_resolve=True)
     sweeps = die.lines.reps * serial.columns["attempts"].mean()  # Repeated turns do not count.
     once = serial.gpu_seconds / sweeps
     yield rows("probe", variant="serial", count=die.slices.count, measured=NANO * once)
