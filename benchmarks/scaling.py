@@ -11,7 +11,6 @@ Each line of output is one JSON object. The dies are synthetic, and never enter 
 import argparse
 import json
 import os
-import re
 import resource
 import subprocess
 import sys
@@ -26,7 +25,7 @@ from l2atlas.models.comparison import Thresholds
 from l2atlas.models.fingerprint import Fingerprint
 from l2atlas.models.slice_map import reduce_to_slices
 from tests.planted import partitioned_die
-from tests.project import Project
+from tests.project import FINISHED_JOB, Project
 from tests.stored_maps import save_map
 
 SMALL = {"sms": 24, "slices": 12}
@@ -61,7 +60,7 @@ def fleet(count, folder):
         command = [sys.executable, "-m", "l2atlas", "run", "--cores", "1", "all"]
         command += ["--config", "experiments=map"]
         cost, log = timed(command, cwd=project.folder, env=project.environment())
-        jobs = Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", log))
+        jobs = Counter(FINISHED_JOB.findall(log))
         report({"dies": count, "step": step, "fits": jobs["analyse_map"]} | cost)
 
     for number in range(count):

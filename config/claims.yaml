@@ -64,7 +64,7 @@ claims:
     across_dies: true
     published: RTX 5090
     measured: between_models_r
-    beside: [smallest_model_range]
+    beside: [within_model_r, smallest_model_range]
     requires: [{ quantity: gpu_models, at_least: 2, step: map a second GPU model }]
     holds:
       - { quantity: smallest_model_range, at_least: 0.05 }
@@ -82,12 +82,15 @@ claims:
     across_dies: true
     published: 100%; per-SM r 0.63
     measured: die_accuracy_means
-    beside: [die_accuracy_means_other_pages, between_cards_r, cards_told_apart, die_accuracy]
+    beside: [die_accuracy_means_other_pages, between_cards_r, cards_told_apart]
     requires:
       - { quantity: cards_of_one_model, at_least: 2, step: measure a second card of one model }
       # With fewer, even a perfect score has an interval that includes a coin toss.
       - { quantity: die_means_tests, at_least: 6, step: score the classifier on at least six cards }
-    holds: [{ quantity: die_accuracy_means, at_least: 0.95 }]
+    holds:
+      - { quantity: die_accuracy_means, at_least: 0.95 }
+      # A split by launch keeps the physical pages, by which one card is "told apart" from itself.
+      - { quantity: die_accuracy_means_other_pages, at_least: 0.95 }
   stability:
     statement: The map is unchanged after full load
     experiment: stability

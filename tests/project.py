@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FAKE_GPU = ROOT / "tests" / "fake_gpu"
+FINISHED_JOB = re.compile(r"Finished jobid: \d+ \(Rule: (\w+)\)")
 
 
 class Project:
@@ -74,7 +75,7 @@ class Project:
 
 def rules_run(done):
     """The rule of each job that finished."""
-    return re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", done.stdout)
+    return FINISHED_JOB.findall(done.stdout)
 
 
 def uuid_of(die):

@@ -45,7 +45,7 @@ def test_the_timers_overhead_is_cancelled_and_rows_are_keyed_by_smid(project):
     assert maps.timer_overhead(columns, "load") == pytest.approx(40, abs=0.5)
     assert largest_error(columns) < 0.3
     assert (columns["attempts"] == 1).all()
-    assert np.median(maps.good_turn_mhz(columns)) == pytest.approx(1500, abs=1)
+    assert np.nanmedian(maps.turn_mhz(columns)) == pytest.approx(1500, abs=1)
     assert reduce_to_slices(maps.to_latency_map(columns)).slices.count == 8
 
 
@@ -71,7 +71,7 @@ def test_a_lasting_clock_step_is_followed(project):
     probe(project, clock_steps=[[26, 10**6, 0.98]])
     columns = only_observation(project).columns
     assert (columns["status"] == 0).all()
-    assert maps.good_turn_mhz(columns) == pytest.approx(0.98 * 1500, abs=1)
+    assert maps.turn_mhz(columns) == pytest.approx(0.98 * 1500, abs=1)
     assert largest_error(columns, speed=0.98) < 0.3
 
 

@@ -17,8 +17,8 @@ from l2atlas import paths
 from l2atlas.errors import exit_on_failure
 from l2atlas.experiments import load_part
 from l2atlas.pipeline import attempts, probe
-from l2atlas.pipeline.index import sound_header
 from l2atlas.pipeline.plan import Plan
+from l2atlas.pipeline.soundness import sound_header
 
 RAW = Path("results/raw")
 WRITING = ("files.py", "pipeline/probe.py", "pipeline/attempts.py", "pipeline/receipts.py")

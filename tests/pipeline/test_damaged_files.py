@@ -7,7 +7,7 @@ import pytest
 
 from l2atlas.errors import InputError
 from l2atlas.observations import store
-from l2atlas.pipeline.index import sound_header
+from l2atlas.pipeline.soundness import sound_header
 from tests.planted import partitioned_die
 from tests.project import rules_run
 from tests.stored_maps import save_map

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from l2atlas.experiments.map.fleet_table import fleet_rows
 from l2atlas.observations.catalog import Key
-from l2atlas.pipeline import attempts, inventory
+from l2atlas.pipeline import attempts, rosters
 from l2atlas.pipeline.analyse import analyse
 from l2atlas.pipeline.coverage import coverage_rows
-from l2atlas.pipeline.fleet import fleet_rows
 from l2atlas.pipeline.slurm import count_gpus
 from tests.planted import partitioned_die
 from tests.project import device_name, rules_run
@@ -101,9 +101,9 @@ def test_a_node_gets_a_job_only_while_it_lacks_an_observation(project):
 
 def test_coverage_lists_what_a_known_node_lacks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    inventory.HOSTS.mkdir(parents=True)
+    rosters.HOSTS.mkdir(parents=True)
     roster = {"gpus": {"done": {}, "half": {}, "taken": {}}, "expected": 3}
-    (inventory.HOSTS / "n1.json").write_text(json.dumps(roster))
+    (rosters.HOSTS / "n1.json").write_text(json.dumps(roster))
     attempts.record(Key("taken", "r", "map", 0), "busy")
     stored = {
         "map": {("done", "r"): ["a"], ("half", "r"): ["b"]},

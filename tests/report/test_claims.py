@@ -56,3 +56,12 @@ def test_stability_needs_an_hour_on_two_cards():
     assert short["measured"] == 0.9999
     rows = rows_of("stability", soak("s1-a", 3600), soak("s1-b", 3601))
     assert [row["verdict"] for row in rows] == ["holds", "holds"]
+
+
+def test_cards_that_differ_only_in_their_pages_are_not_told_apart():
+    def verdict(elsewhere):
+        scores = {"die_accuracy_means": 1, "die_accuracy_means_other_pages": elsewhere}
+        fleet = result("die_identity", "all", cards_of_one_model=6, die_means_tests=6, **scores)
+        return rows_of("die_identity", fleet)[0]["verdict"]
+
+    assert (verdict(1), verdict(0.5)) == ("holds", "differs")

@@ -7,7 +7,7 @@ import pytest
 from l2atlas.experiments.findings import Findings, Quantity, Result
 from l2atlas.report import latex
 from l2atlas.report.numbers import format_estimate, format_value
-from l2atlas.report.overview import headline_grid
+from l2atlas.report.overview import MAX_DIE_COLUMNS, headline_grid, quantity_grid
 from l2atlas.report.page import PageSources, render_page
 from l2atlas.report.tables import summary_rows, write_csv
 
@@ -25,6 +25,10 @@ def die(device, origin, *quantities, model="S1"):
         (281.5595, "cycles", "281.6"),
         (0.003426, "cycles", "0.00343"),
         (0.99996, "r", "0.99996"),
+        (0.999996, "r", "0.999996"),
+        (0.99996, "fraction", "99.996%"),
+        (0.00004, "fraction", "0.004%"),
+        (55.41, "ratio", "55.41x"),
         (0.125, "fraction", "12.5%"),
         (0.9998, "fraction", "99.98%"),
         (0.0002, "fraction", "0.02%"),
@@ -48,6 +52,18 @@ def test_headlines_keep_the_users_dies_apart():
     header, row = headline_grid(summary_rows(results))
     assert header[1:] == ["S1, measured here (1 die)", "S1, shipped (2 dies)"]
     assert row[1:] == ["8", "10 to 12"]
+
+
+def test_a_headline_of_fewer_dies_than_its_column_says_so():
+    slices, size = Quantity("slices", "count", 8), Quantity("near_capacity_bytes", "bytes", 128)
+    results = [die("s1-a", "shipped", slices, size), die("s1-b", "shipped", slices)]
+    assert [row[1] for row in headline_grid(summary_rows(results))[1:]] == ["8", "128 B (1 die)"]
+
+
+def test_dies_beyond_the_last_column_are_counted():
+    slices = Quantity("slices", "count", 8)
+    results = [die(f"s1-{number}", "shipped", slices) for number in range(MAX_DIE_COLUMNS + 2)]
+    assert quantity_grid(summary_rows(results))[0][-1] == "and 2 more in summary.csv"
 
 
 def test_html_is_escaped(tmp_path):

@@ -12,11 +12,11 @@ import yaml
 
 from l2atlas import paths
 from l2atlas.errors import ConfigError
+from l2atlas.sizes import BYTES_PER_UNIT
 
 Config = dict[str, Any]
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(B|KiB|MiB|GiB)?")
-_UNITS = {None: 1, "B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 
 
 def read_yaml(path: Path) -> Any:
@@ -104,7 +104,7 @@ def _coerce(value: Any, schema: Mapping[str, Any]) -> Any:
 
 def _parse_text(text: str, types: list[str], is_size: bool) -> Any:
     if is_size and (size := _SIZE.fullmatch(text)):
-        return int(float(size[1]) * _UNITS[size[2]])
+        return int(float(size[1]) * BYTES_PER_UNIT[size[2] or "B"])
     if "boolean" in types:
         return {"true": True, "false": False}.get(text.lower(), text)
     if re.fullmatch(r"-?\d+", text):

@@ -58,7 +58,7 @@ for experiment in PLAN.experiments:
             models=models(experiment),
             indexes=PLAN.indexes(experiment),
             code=code_of("present", [experiment], "figures"),
-            style=layout.STYLE,
+            style=paths.FIGURE_STYLE,
         output:
             figures=report(
                 directory(layout.figures(experiment)),

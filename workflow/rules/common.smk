@@ -16,9 +16,10 @@ PACKAGE_PARENT = Path(str(workflow.current_basedir)).resolve().parent
 if (PACKAGE_PARENT / "l2atlas").is_dir():
     sys.path.insert(0, str(PACKAGE_PARENT))
 
+from l2atlas import paths
 from l2atlas.errors import exit_on_failure
-from l2atlas.pipeline import attempts, campaign, failed_analyses, fork_server, inventory
-from l2atlas.pipeline import launch, layout, survey
+from l2atlas.pipeline import attempts, campaign, failed_analyses, fork_server
+from l2atlas.pipeline import launch, layout, rosters
 from l2atlas.pipeline.code import code_of
 from l2atlas.pipeline.folder_lock import hold_working_folder
 from l2atlas.pipeline.index import trigger_of

@@ -36,7 +36,7 @@ for experiment in PLAN.probed:
         input:
             receipts=receipts(experiment),
             trigger=trigger_of(layout.index(experiment)),
-            code=code_of("index"),
+            code=code_of("index", [experiment]),
         output:
             layout.index(experiment),
         log:

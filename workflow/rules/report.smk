@@ -9,7 +9,7 @@ rule summarise:
         models=models(*PLAN.included),
         indexes=PLAN.indexes(*PLAN.included),
         code=code_of("summarise", PLAN.included),
-        config=layout.REPORT_CONFIG,
+        config=[paths.CLAIMS, paths.HEADLINES],
     output:
         [report(path, category="Summary") for path in layout.SUMMARY_TABLES],
     log:
@@ -31,8 +31,8 @@ rule report_page:
         indexes=PLAN.indexes(*PLAN.included),
         survey=SURVEY,
         code=code_of("page", PLAN.included),
-        templates=layout.TEMPLATES,
-        config=layout.REPORT_CONFIG,
+        templates=sorted(paths.TEMPLATES.iterdir()),
+        config=[paths.CLAIMS, paths.HEADLINES],
     output:
         report(layout.PAGE, category="Summary"),
     log:

@@ -7,11 +7,11 @@ rule survey:
     input:
         models=die_models("map") if "map" in PLAN.included else [],
         indexes=PLAN.indexes(*PLAN.included),
-        records=[attempts.FOLDER, inventory.HOSTS],
+        records=[attempts.FOLDER, rosters.HOSTS],
         code=code_of("survey"),
     output:
-        coverage=survey.COVERAGE,
-        fleet=survey.FLEET,
+        coverage=layout.COVERAGE,
+        fleet=layout.FLEET,
     log:
         layout.log("survey"),
     localrule: True
@@ -29,11 +29,11 @@ rule survey:
 
 rule inventory:
     input:
-        hosts=inventory.HOSTS,
+        hosts=rosters.HOSTS,
         indexes=PLAN.indexes(*PLAN.included),  # These wait for the nodes.
         code=code_of("inventory"),
     output:
-        inventory.TABLE,
+        layout.INVENTORY,
     log:
         layout.log("inventory"),
     localrule: True

@@ -32,7 +32,7 @@ def combine(results, folder, settings=SETTINGS):
     return Result.load(folder / "all.json")
 
 
-def test_twins_share_a_floor_plan_and_count_as_misses(tmp_path):
+def test_twins_share_a_floor_plan(tmp_path):
     cards = [
         card(tmp_path, "a", plan=0),
         card(tmp_path, "b", plan=1),
@@ -43,12 +43,11 @@ def test_twins_share_a_floor_plan_and_count_as_misses(tmp_path):
     found = result.findings
     assert [row["floor_plan"] for row in found.exports["floor_plans"]] == [0, 1, 1, 2]
     assert found.tables["confusion"] == [
-        {"truth": "same die", "same": 0, "undecided": 4, "different": 0},
-        {"truth": "same model", "same": 0, "undecided": 1, "different": 2},
-        {"truth": "other model", "same": 0, "undecided": 0, "different": 3},
+        {"truth": "same die", "undecided": 4, "different": 0},
+        {"truth": "same model", "undecided": 1, "different": 2},
+        {"truth": "other model", "undecided": 0, "different": 3},
     ]
     assert found.value("cards_of_one_model") == 3
-    assert found.value("die_accuracy") == pytest.approx(2 / 7)
     assert found.value("cards_told_apart") == pytest.approx(2 / 3)
     assert found.value("floor_plan_recognised") == 1
     assert len(found.exports["pairs"]) == 4 + 6
@@ -66,7 +65,7 @@ def test_two_runs_of_one_card_are_one_card(tmp_path):
     found = combine(runs, tmp_path).findings
     assert found.value("cards_of_one_model") == 1
     assert found.tables["confusion"][0]["undecided"] == 1
-    assert found.value("die_accuracy") is None
+    assert found.value("cards_told_apart") is None
     assert found.value("die_accuracy_means") is None
 
 
@@ -105,7 +104,7 @@ def test_no_die_or_one_gives_no_score(tmp_path, count):
     cards = [card(tmp_path, "a", 0, processes=1)][:count]
     result = combine(cards, tmp_path)
     assert result.findings.value("cards_of_one_model") == count
-    assert result.findings.value("die_accuracy") is None
+    assert result.findings.value("cards_told_apart") is None
     assert not list(figures.draw(FigureJob(cards, result)))
 
 

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-
-def _size(count: int) -> str:
-    return f"{count / 2**20:.1f} MiB" if count >= 2**20 else f"{count / 2**10:.1f} KiB"
+from l2atlas.sizes import format_size
 
 
 def describe_curve(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    span = f"{_size(found['smallest_bytes'])} to {_size(found['largest_bytes'])}"
+    span = f"{format_size(found['smallest_bytes'])} to {format_size(found['largest_bytes'])}"
     yield "Curve", f"{found['sizes']} sizes, {span}"
     knees = {knee["after_bytes"]: knee["before_bytes"] for knee in found["knees"]}
     for number, plateau in enumerate(found["plateaus"], 1):
         end = plateau["up_to_bytes"]
-        after = f"knee before {_size(knees[end])}" if end in knees else "the end of the curve"
-        yield f"Plateau {number}", f"{plateau['cycles']:.1f} cycles up to {_size(end)} ({after})"
+        after = f"knee before {format_size(knees[end])}" if end in knees else "the end of the curve"
+        yield (
+            f"Plateau {number}",
+            f"{plateau['cycles']:.1f} cycles up to {format_size(end)} ({after})",
+        )
     if not found["plateaus"]:
         yield "Plateaus", "none: latency is nowhere flat"
     elif not knees:

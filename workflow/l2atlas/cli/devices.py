@@ -6,6 +6,7 @@ from typing import Any
 import typer
 
 from l2atlas.cli.output import JsonFlag, show
+from l2atlas.sizes import MIB
 
 
 def command(as_json: JsonFlag = False) -> None:
@@ -42,7 +43,7 @@ def command(as_json: JsonFlag = False) -> None:
 def _describe(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for gpu in found["devices"]:
         state = "ready" if gpu["ready"] else "not ready"
-        size = f"{gpu['sms']} SMs, {gpu['l2_bytes'] / 2**20:g} MiB L2"
+        size = f"{gpu['sms']} SMs, {gpu['l2_bytes'] / MIB:g} MiB L2"
         yield f"GPU {gpu['index']}", f"{gpu['name']} ({gpu['model']}, {size}): {state}"
         yield from ((f"  {p['effect']}", p["message"]) for p in gpu["problems"])
     yield from (("Cannot measure", problem["message"]) for problem in found["problems"])

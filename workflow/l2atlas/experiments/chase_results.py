@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from l2atlas.arrays import Columns, Floats
+from l2atlas.experiments.findings import Rows
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.plateaus import first_rise
 from l2atlas.models.sources import Source, far_homes, sources
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load
 
-MIB = 2**20
+MOST_LINES = 0.8  # The share above which a statement speaks of the lines as a whole.
+_BIN_CYCLES = 16
 
 
 def first_knees(columns: Columns, rise: float, **wanted: int | str) -> Floats:
@@ -42,11 +44,20 @@ def served_from(rows: Columns) -> dict[str, dict[str, Any]]:
     }
 
 
-def saved_histograms(rows: Columns, width: int = 16) -> dict[str, Any]:
+def served_rows(served: dict[str, dict[str, Any]], key: str) -> Rows:
+    """A table of `served_from` for several cases, which go in the column `key`."""
+    return [
+        {key: case, "home": home} | shares
+        for case, homes in served.items()
+        for home, shares in homes.items()
+    ]
+
+
+def saved_histograms(rows: Columns) -> dict[str, Any]:
     """Of single loads by the home of their line, as `curve_plots.draw_homes` takes them."""
     cycles, far = cycles_per_load(rows), far_homes(rows["home_cycles"])
-    low, high = np.percentile(cycles, [0, 97]) // width
-    edges = width * np.arange(low, high + 2)
+    low, high = np.percentile(cycles, [0, 97]) // _BIN_CYCLES
+    edges = _BIN_CYCLES * np.arange(low, high + 2)
     shares = {
         home: (np.histogram(cycles[own], edges)[0] / len(cycles)).round(4)
         for home, own in (("near", ~far), ("far", far))

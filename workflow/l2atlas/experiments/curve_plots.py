@@ -1,16 +1,13 @@
 """What the figures of chases share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from l2atlas.experiments.chase_results import MIB
-from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import panels, share_scales
+from l2atlas.sizes import MIB
 
 _MARKERS = "os^vD"
 _HOME_COLOURS = {"near": "C5", "far": "C4"}
@@ -32,27 +29,6 @@ def size_axis(panel: Axes, label: str) -> None:
     )
     panel.xaxis.set_minor_locator(NullLocator())
     panel.set_xlabel(f"{label} (MiB)")
-
-
-def die_rows(dies: Sequence[Result], columns: int = 2) -> tuple[Figure, list[list[Axes]]]:
-    """A row of titled panels for each die. Each column has one horizontal scale."""
-    figure, axes = panels(columns * len(dies), columns, height=2.1 if len(dies) < 3 else 1.9)
-    for column in range(columns):
-        share_scales(axes[column::columns], "x")
-    rows = [axes[first : first + columns] for first in range(0, len(axes), columns)]
-    for die, row in zip(dies, rows, strict=True):
-        row[0].set_title(die.label, loc="left")
-    return figure, rows
-
-
-def legend_below(figure: Figure, columns: int = 5, **style: Any) -> None:
-    """With each label of any panel once."""
-    entries = {
-        label: handle
-        for panel in figure.axes
-        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, **style)
 
 
 def draw_homes(panel: Axes, histograms: Mapping[str, Mapping[str, Any]]) -> None:

@@ -19,7 +19,10 @@ Rows = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Quantity:
-    """A row of summary.csv. Shares are fractions; low and high bound a 95% interval."""
+    """A row of summary.csv. Shares are fractions.
+
+    Low and high bound a 95% interval; for a size or a count, they are the range over repeats.
+    """
 
     name: str
     unit: str
@@ -65,9 +68,12 @@ class Result:
     format_version: int = MODEL_FORMAT_VERSION
 
     @property
+    def name(self) -> str:
+        return run_name(self.device, self.run)
+
+    @property
     def label(self) -> str:
-        run = "" if self.run in ("default", ALL) else f", {self.run}"
-        return f"{self.device}{run} ({self.origin})"
+        return f"{self.name} ({self.origin})"
 
     @property
     def status(self) -> str:
@@ -91,6 +97,11 @@ class Result:
             return cls(**{**plain, "findings": findings})
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a model saved by l2atlas") from error
+
+
+def run_name(device: str, run: str) -> str:
+    """As the config key `exclude` takes it."""
+    return device if run in ("default", ALL) else f"{device}/{run}"
 
 
 def in_reading_order(results: Iterable[Result]) -> list[Result]:

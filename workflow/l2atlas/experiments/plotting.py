@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -55,6 +56,30 @@ def die_panels(
     for die, panel in zip(dies, axes, strict=True):
         panel.set_title(die.label)
     return figure, list(zip(dies, axes, strict=True))
+
+
+def die_rows(dies: Sequence[Result]) -> tuple[Figure, list[list[Axes]]]:
+    """A titled row of two panels for each die. Each column has one horizontal scale."""
+    columns = 2
+    figure, axes = panels(columns * len(dies), columns, height=2.1 if len(dies) < 3 else 1.9)
+    for column in range(columns):
+        share_scales(axes[column::columns], "x")
+    rows = [axes[first : first + columns] for first in range(0, len(axes), columns)]
+    for die, row in zip(dies, rows, strict=True):
+        row[0].set_title(die.label, loc="left")
+    return figure, rows
+
+
+def legend_below(figure: Figure, columns: int = 5, order: Any = None, **style: Any) -> None:
+    """With each label of any panel once, sorted by the key `order` if there is one."""
+    entries = {
+        label: handle
+        for panel in figure.axes
+        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
+    labels = sorted(entries, key=order) if order else list(entries)
+    handles = [entries[label] for label in labels]
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, **style)
 
 
 def share_scales(axes: Sequence[Axes], which: str) -> None:

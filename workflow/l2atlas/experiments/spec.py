@@ -9,7 +9,7 @@ class Experiment:
     title: str
     question: str
     method: str  # Two lines, for the report.
-    # Its observations' columns: a NumPy integer type or "str" each. None means it has no probe.
+    # Its observations' columns: a NumPy integer type or "str" each. Empty if it has no probe.
     columns: dict[str, str] = field(default_factory=dict)
     # Other experiments whose observations its analysis needs.
     also_reads: tuple[str, ...] = ()

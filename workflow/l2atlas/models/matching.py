@@ -17,7 +17,8 @@ _RELATED_SHARE = 0.3  # Of each map's slices must agree for a fitted clock to me
 class Matching:
     first: Ints  # Slice first[i] of one map is slice second[i] of the other.
     second: Ints
-    residual: float  # Cycles rms over the pairs.
+    residual: float  # Cycles rms over the pairs,
+    shift: float  # and the mean of the second less the first.
 
 
 def match_slices(first: Floats, second: Floats) -> Matching:
@@ -31,7 +32,8 @@ def match_slices(first: Floats, second: Floats) -> Matching:
     rows = np.flatnonzero(distances.argmin(axis=0)[nearest] == np.arange(len(first)))
     paired = distances[rows, nearest[rows]]
     rows = rows[paired <= max(5 * np.median(paired), nearest_neighbour_distance(first) / 2)]
-    return Matching(rows, nearest[rows], rms(first[rows] - second[nearest[rows]]))
+    change = second[nearest[rows]] - first[rows]
+    return Matching(rows, nearest[rows], rms(change), float(change.mean()))
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ import numpy as np
 
 from l2atlas.arrays import Floats
 
-_ITERATIONS = 200
-
 
 def random_access(load: Floats) -> Floats:
     """Independent, uniform loads hit whatever is resident, so the policy does not matter."""
@@ -19,10 +17,9 @@ def cyclic_lru(load: Floats) -> Floats:
 
 def cyclic_random(load: Floats) -> Floats:
     """A line must survive a lap's misses: h = exp(-(1 - h) load), at its lower root."""
-    hits = np.zeros_like(load, dtype=float)
-    for _ in range(_ITERATIONS):
-        hits = np.exp(-(1 - hits) * load)
-    return np.where(load <= 1, 1.0, hits)
+    from scipy.special import lambertw
+
+    return np.where(load <= 1, 1.0, -lambertw(-load * np.exp(-load)).real / load)
 
 
 def cyclic_keep(load: Floats) -> Floats:

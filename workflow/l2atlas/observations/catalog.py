@@ -1,12 +1,13 @@
 """Which observation files exist, and which of them count."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from l2atlas import paths
+from l2atlas.observations.provenance import Provenance
 
 if TYPE_CHECKING:
     from l2atlas.observations.store import Header
@@ -48,6 +49,10 @@ class Key:
     experiment: str
     repeat: int
 
+    @classmethod
+    def of(cls, provenance: Provenance) -> Self:
+        return cls(provenance.device.name, provenance.run, provenance.experiment, provenance.repeat)
+
 
 def newest(headers: Iterable["Header"]) -> dict[Key, "Header"]:
     """One observation for each device, run, experiment and repeat.
@@ -62,9 +67,9 @@ def newest(headers: Iterable["Header"]) -> dict[Key, "Header"]:
     chosen = {}
     for header in sorted(unique, key=lambda h: (h.provenance.time, h.checksum, h.path)):
         if not (is_shipped(header.path) and _series(header) in measured_here):
-            chosen[Key(*_series(header), header.provenance.repeat)] = header
+            chosen[Key.of(header.provenance)] = header
     return dict(sorted(chosen.items()))
 
 
-def _series(header: "Header") -> tuple[str, str, str]:
-    return header.provenance.device.name, header.provenance.run, header.provenance.experiment
+def _series(header: "Header") -> Key:
+    return replace(Key.of(header.provenance), repeat=0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats
 from l2atlas.errors import InputError
-from l2atlas.latency_map import LatencyMap
+from l2atlas.latency_map import OPERATIONS, LatencyMap
 
 
 def timer_overhead(columns: Columns, op: str) -> float:
@@ -29,16 +29,16 @@ def to_latency_map(columns: Columns) -> LatencyMap:
     return latency
 
 
-def good_turn_mhz(columns: Columns) -> Floats:
-    """The true SM clock behind each good row."""
-    good = columns["status"] == 0
-    return np.asarray(1e3 * columns["turn_cycles"][good] / columns["turn_ns"][good])
+def turn_mhz(columns: Columns) -> Floats:
+    """The true SM clock behind each row; NaN if its turn was bad."""
+    mhz = 1e3 * columns["turn_cycles"] / np.maximum(columns["turn_ns"], 1)
+    return np.where(columns["status"] == 0, mhz, np.nan)
 
 
 def seconds_in_operations(columns: Columns) -> float:
     """GPU time inside the timed chains of good turns, the timer's overhead aside."""
-    good = columns["status"] == 0
     cycles = columns["window_cycles"] + columns["turn_short_cycles"] / columns["turn_lines"]
-    for op in set(columns["op"].tolist()):
-        cycles[columns["op"] == op] -= 2 * timer_overhead(columns, op)
-    return float((cycles[good] / good_turn_mhz(columns)).sum() / 1e6)
+    for op in OPERATIONS:
+        if (own := columns["op"] == op).any():
+            cycles[own] -= 2 * timer_overhead(columns, op)
+    return float(np.nansum(cycles / turn_mhz(columns)) / 1e6)

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from l2atlas import files
-from l2atlas.pipeline import attempts, inventory
+from l2atlas.pipeline import attempts, rosters
 from l2atlas.pipeline.receipts import Order, Stock
 
 RECEIPT = "results/receipts/nodes/{node}/{run}/{probes}.json"
@@ -67,7 +67,7 @@ class Campaign:
             return False
 
     def _is_measured(self, node: str, order: Order) -> bool:
-        roster = inventory.read(node)
+        roster = rosters.read(node)
         keys = [key for device in roster.gpus for key in order.keys(device)]
         found = [key for key in keys if self._stock.find(key, order)]
         for key in found:

@@ -20,7 +20,9 @@ def main() -> None:
     dies = [die for die in in_reading_order(map(Result.load, args.models)) if not die.unsupported]
     findings = load_part(experiment, "fleet").combine(dies, args.request["settings"])
     origin = " and ".join(sorted({die.origin for die in dies}))
-    Result(experiment, ALL, ALL, origin, findings).save(args.output)
+    models = {die.gpu["model"] for die in dies}
+    gpu = {"model": models.pop()} if len(models) == 1 else {}  # Two L40s are a replication.
+    Result(experiment, ALL, ALL, origin, findings, gpu).save(args.output)
 
 
 if __name__ == "__main__":

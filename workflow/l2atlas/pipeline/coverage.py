@@ -9,7 +9,7 @@ from typing import Any
 
 from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Rows
 from l2atlas.observations import catalog
-from l2atlas.pipeline import attempts, inventory
+from l2atlas.pipeline import attempts, rosters
 
 COLUMNS = ("device", "run", "origin", "status", "measured", "missing", "note")
 
@@ -28,8 +28,8 @@ def coverage_rows(
 ) -> Rows:
     """`stored` has the files of each die, for every experiment that counts."""
     missing: dict[Die, dict[str, str]] = {}  # Die -> experiment -> why.
-    rosters = [inventory.read(node) for node in nodes]
-    for die in ((device, run) for roster in rosters for device in roster.gpus):
+    known = [rosters.read(node) for node in nodes]
+    for die in ((device, run) for roster in known for device in roster.gpus):
         missing[die] = {name: _NOT_RUN for name, dies in stored.items() if die not in dies}
     for key, outcome in attempts.read_all().items():
         if key.experiment in stored:
@@ -37,7 +37,7 @@ def coverage_rows(
 
     dies = sorted({*missing, *(die for dies in stored.values() for die in dies)})
     rows = [_row(die, stored, missing.get(die, {})) for die in dies]
-    rows += _unseen_gpus(rosters, run, list(stored))
+    rows += _unseen_gpus(known, run, list(stored))
     return sorted(rows, key=lambda row: (row["status"] == "measured", row["origin"] == SHIPPED))
 
 
@@ -59,9 +59,9 @@ def _row(
 
 
 def _unseen_gpus(
-    rosters: Sequence[inventory.Roster], run: str, experiments: Sequence[str]
+    known: Sequence[rosters.Roster], run: str, experiments: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
-    for position, roster in enumerate(rosters, start=1):
+    for position, roster in enumerate(known, start=1):
         if not roster.is_whole:
             cause = (
                 "no job has listed its GPUs"

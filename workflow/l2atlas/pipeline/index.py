@@ -6,16 +6,14 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from l2atlas import files
 from l2atlas.errors import InputError, exit_on_failure
-from l2atlas.experiments import NAMES, describe
+from l2atlas.experiments import NAMES
 from l2atlas.observations import catalog
+from l2atlas.pipeline.soundness import sound_header
 from l2atlas.progress import say
-
-if TYPE_CHECKING:
-    from l2atlas.observations.store import Header
 
 
 def candidates(experiment: str, shipped: bool) -> list[Path]:
@@ -65,19 +63,6 @@ def _joined(versions: tuple[tuple[Path, int], ...]) -> dict[tuple[str, str], lis
     ]
     shared = [die for die in tables[0] if all(die in table for table in tables)]
     return {die: [file for table in tables for file in table[die]] for die in shared}
-
-
-def sound_header(path: Path) -> "Header":
-    """Or an InputError that names the file and what is wrong with it."""
-    from l2atlas.observations import store
-
-    header = store.read_header(path)
-    experiment = header.provenance.experiment
-    if experiment not in NAMES:
-        raise InputError(f"{path}: this l2atlas has no experiment {experiment}; upgrade l2atlas")
-    if header.column_types != describe(experiment).columns:
-        raise InputError(f"{path}: its columns are not those of {experiment}")
-    return header
 
 
 def build(request: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,12 +12,10 @@ SUMMARY_TABLES = [
         *("claims.csv", "claims.tex", "headlines.md", "headlines.tex"),
     )
 ]
+COVERAGE, FLEET = f"{TABLES}/coverage.csv", f"{TABLES}/fleet.csv"
+INVENTORY = "results/inventory/inventory.csv"
 PAGE = "results/report.html"
 ARTIFACT = "results/l2atlas-artifact.tar.gz"
-
-STYLE = paths.CONFIG / "figures.mplstyle"
-REPORT_CONFIG = [paths.CONFIG / "claims.yaml", paths.CONFIG / "headlines.yaml"]
-TEMPLATES = sorted((paths.PACKAGE / "report" / "templates").iterdir())
 
 _PROJECT = (
     "Snakefile README.md LICENSE CITATION.cff pyproject.toml reproduce .gitignore "

@@ -11,7 +11,7 @@ from pathlib import Path
 from l2atlas.errors import GpuError, MeasurementError, exit_on_failure
 from l2atlas.gpu.devices import visible_devices
 from l2atlas.observations.catalog import Key
-from l2atlas.pipeline import attempts, campaign, inventory, layout, slurm
+from l2atlas.pipeline import attempts, campaign, layout, rosters, slurm
 from l2atlas.pipeline.receipts import Order, Stock
 from l2atlas.progress import say
 
@@ -44,7 +44,7 @@ def measure_node(node: str, order: Order, flags: Sequence[str]) -> list[Path]:
     """The observations that fill the order on every GPU, or an error."""
     slurm.require_running_on(node)
     devices = visible_devices()
-    roster = inventory.record_node(node, devices, slurm.configured_gpus(node))
+    roster = rosters.record_node(node, devices, slurm.configured_gpus(node))
     keys = [key for device in devices for key in order.keys(device.name)]
     for device in devices:
         order.remove_leftovers(device.name)

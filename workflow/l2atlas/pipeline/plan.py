@@ -15,7 +15,7 @@ from l2atlas.config import load_config, probe_settings, seeds
 from l2atlas.experiments import NAMES, describe
 from l2atlas.gpu.devices import Device, find_device, visible_devices
 from l2atlas.observations.catalog import Key
-from l2atlas.pipeline import attempts, failed_analyses, index, inventory, layout, slurm
+from l2atlas.pipeline import attempts, failed_analyses, index, layout, rosters, slurm
 from l2atlas.pipeline.campaign import JOINER, Campaign
 from l2atlas.pipeline.receipts import Order, Stock, reconcile
 from l2atlas.progress import say
@@ -59,14 +59,14 @@ class Plan:
             skipped += index.discard_if_stale(Path(layout.index(name)), self._index_fields(name))
         for problem in dict.fromkeys(skipped):
             say(f"warning: skipping {problem}")
-        for folder in (attempts.FOLDER, inventory.HOSTS):  # Inputs of the survey.
+        for folder in (attempts.FOLDER, rosters.HOSTS):  # Inputs of the survey.
             folder.mkdir(parents=True, exist_ok=True)
 
     def _prepare_devices(self) -> None:
         from l2atlas.gpu.compiler import nvrtc_version
 
         nvrtc_version()  # Fails now, with advice, rather than in each probe.
-        inventory.record_some(socket.gethostname(), self.devices)
+        rosters.record_some(socket.gethostname(), self.devices)
         stock, order = Stock(), self._order(self.probed)
         for device in self.devices:
             order.remove_leftovers(device.name)

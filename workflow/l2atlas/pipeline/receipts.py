@@ -11,6 +11,7 @@ from l2atlas import files
 from l2atlas.errors import InputError
 from l2atlas.observations import catalog
 from l2atlas.pipeline import index
+from l2atlas.pipeline.soundness import sound_header
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Stock:
         headers = []
         for path in self._of(key.experiment).get(key, []):
             with suppress(InputError):  # The index names damaged files.
-                headers.append(index.sound_header(path))
+                headers.append(sound_header(path))
         kept = catalog.newest(h for h in headers if not catalog.is_excluded(h, order.exclude))
         if key not in kept:
             return None
@@ -60,8 +61,7 @@ class Stock:
             found = self._candidates[experiment] = {}
             for path in index.candidates(experiment, shipped=False):
                 if said := store.peek(path):
-                    key = catalog.Key(said.device.name, said.run, said.experiment, said.repeat)
-                    found.setdefault(key, []).append(path)
+                    found.setdefault(catalog.Key.of(said), []).append(path)
         return self._candidates[experiment]
 
 

@@ -13,7 +13,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from l2atlas import paths
-from l2atlas.pipeline import folder_lock, survey
+from l2atlas.pipeline import folder_lock, layout
 from l2atlas.pipeline.plan import Plan
 from l2atlas.progress import say
 
@@ -28,7 +28,7 @@ def salvage(plan: Plan, targets: Collection[str], cores: int, build: bool) -> No
     if build and known_targets and plan.has_results_to_salvage():
         say("some measurements failed; building the results from the others")
         if _build(plan, sorted(targets or ["all"]), cores):
-            advice = f"The results cover the rest, as {survey.COVERAGE} shows. {advice}"
+            advice = f"The results cover the rest, as {layout.COVERAGE} shows. {advice}"
     say(f"error: not everything was measured on {', '.join(failed)}. {advice}")
 
 

@@ -5,17 +5,12 @@ import json
 from pathlib import Path
 
 from l2atlas.errors import exit_on_failure
-from l2atlas.pipeline import index, layout
-
-COVERAGE = "results/tables/coverage.csv"
-FLEET = "results/tables/fleet.csv"
+from l2atlas.experiments.map import fleet_table
+from l2atlas.pipeline import coverage, index, layout
+from l2atlas.report.tables import write_csv
 
 
 def main() -> None:
-    # Not at the top: the Snakefile imports this module for its paths.
-    from l2atlas.pipeline import coverage, fleet
-    from l2atlas.report.tables import write_csv
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("request", type=json.loads)
     parser.add_argument("coverage", type=Path)
@@ -27,7 +22,7 @@ def main() -> None:
     stored = {name: index.joined([Path(layout.index(name))]) for name in request["experiments"]}
     rows = coverage.coverage_rows(stored, request["run"], request["nodes"])
     write_csv(args.coverage, rows, coverage.COLUMNS)
-    write_csv(args.fleet, fleet.fleet_rows(args.map_models), fleet.COLUMNS)
+    write_csv(args.fleet, fleet_table.fleet_rows(args.map_models), fleet_table.COLUMNS)
 
 
 if __name__ == "__main__":

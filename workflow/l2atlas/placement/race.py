@@ -10,6 +10,7 @@ from l2atlas.arrays import Floats
 from l2atlas.errors import MeasurementError
 from l2atlas.gpu.compiler import import_cupy
 from l2atlas.models.statistics import mean_interval
+from l2atlas.sizes import MIB
 
 _TUNING_TRIALS = 3
 
@@ -44,7 +45,7 @@ class Race:
         sides = (("Without a map", self.without_map), ("With a map", self.with_map))
         return "\n".join(
             [
-                f"Working set: {self.working_set / 2**20:.1f} MiB",
+                f"Working set: {self.working_set / MIB:.1f} MiB",
                 *(
                     f"{label}: {side.seconds.mean() * 1e6:.1f} us "
                     f"({side.variant}; {side.threads_per_sm} threads per SM)"

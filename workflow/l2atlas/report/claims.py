@@ -18,7 +18,7 @@ Rule = Mapping[str, Any]
 
 
 def load_rules() -> Rule:
-    return dict(read_yaml(paths.CONFIG / "claims.yaml"))
+    return dict(read_yaml(paths.CLAIMS))
 
 
 def claim_rows(results: Sequence[Result], rules: Rule) -> Rows:

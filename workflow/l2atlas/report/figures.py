@@ -20,7 +20,7 @@ def write_figures(experiment: str, results: Sequence[Result], folder: Path) -> N
     fleet = next((result for result in results if result.device == ALL), None)
     folder.mkdir(parents=True, exist_ok=True)
     captions = {}
-    with matplotlib.style.context(["default", paths.CONFIG / "figures.mplstyle"]):
+    with matplotlib.style.context(["default", paths.FIGURE_STYLE]):
         for plot in load_part(experiment, "figures").draw(FigureJob(dies, fleet)) if dies else ():
             _lay_out(plot)
             plot.figure.savefig(folder / f"{plot.name}.png")

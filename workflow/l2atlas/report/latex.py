@@ -39,7 +39,7 @@ def tabular(grid: Sequence[Sequence[str]]) -> str:
 
 
 def macros(summary: Rows) -> str:
-    r"""`\atlas{device}{run}{quantity}` for any row, and `\atlasLoadMean` for the first die's."""
+    r"""`\atlas{device}{run}{quantity}` for any row, and `\atlasLoadMean` for its first row."""
     lines = [
         r"\newcommand{\atlas}[3]{\ifcsname atlas/#1/#2/#3\endcsname"
         r"\csname atlas/#1/#2/#3\endcsname\else\PackageError{l2atlas}{No such result}{}\fi}"

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from math import floor, log10
 from typing import Any
 
-_BYTE_UNITS = (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10), ("B", 1))
+from l2atlas.sizes import format_size
+
 # Units that `format_value` writes into the number, or that need no word.
-_SILENT_UNITS = ("", "bytes", "fraction", "count", "boolean", "R2", "r", "x")
+_SILENT_UNITS = ("", "bytes", "fraction", "count", "boolean", "R2", "r", "ratio")
 
 
 def format_number(value: float) -> str:
@@ -16,21 +17,25 @@ def format_number(value: float) -> str:
     if abs(value) < 1e-4:
         return f"{value:.1e}"
     if 0.99 < abs(value) < 1:
-        return f"{value:.5f}"
+        return f"{value:.{max(5, _places_to_show(1 - abs(value)))}f}"
     digits = 4 if abs(value) >= 10 else 3
     return f"{value:.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
 
 
+def _places_to_show(gap: float) -> int:
+    """Decimal places up to the first digit of `gap` that is not zero."""
+    return -floor(log10(gap) + 1e-9) if gap else 0
+
+
 def format_value(value: float, unit: str) -> str:
     if unit == "fraction":
-        nearly_whole = 0 < abs(value) < 0.001 or 0.999 < value < 1  # Must not round to 0 or 100.
-        return f"{100 * value:z.{2 if nearly_whole else 1}f}%"
+        gap = 100 * min(abs(value), abs(1 - value))  # Must not round to 0 or 100.
+        return f"{100 * value:z.{max(1, _places_to_show(gap))}f}%"
     if unit == "bytes":
-        name, size = next((pair for pair in _BYTE_UNITS if abs(value) >= pair[1]), _BYTE_UNITS[-1])
-        return f"{value / size:.4g} {name}"
+        return format_size(value)
     if unit == "boolean":
         return "yes" if value else "no"
-    return format_number(value) + "x" * (unit == "x")
+    return format_number(value) + "x" * (unit == "ratio")
 
 
 def format_estimate(row: dict[str, Any], unit: str) -> str:
@@ -46,10 +51,12 @@ def format_estimate(row: dict[str, Any], unit: str) -> str:
     return f"{value}" if low is None or low == high else f"{value} [{low}, {high}]"
 
 
-def format_span(values: Sequence[float], unit: str) -> str:
-    """The range of one quantity over several dies."""
-    low, high = format_value(min(values), unit), format_value(max(values), unit)
-    return low if low == high else f"{low} to {high}"
+def format_span(rows: Sequence[dict[str, Any]]) -> str:
+    """The range of one quantity over its summary rows."""
+    values = [row["value"] for row in rows]
+    low, high = (format_value(end(values), rows[0]["unit"]) for end in (min, max))
+    open_ended = any(row["low"] is not None and row["high"] is None for row in rows)
+    return "at least " * open_ended + (low if low == high else f"{low} to {high}")
 
 
 def format_cell(value: Any) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from l2atlas import paths
 from l2atlas.config import read_yaml
-from l2atlas.experiments.findings import ALL, Rows
+from l2atlas.experiments.findings import ALL, Rows, run_name
 from l2atlas.report.longest_runs import of_longest_runs
 from l2atlas.report.numbers import format_estimate, format_span, with_unit
 
@@ -29,7 +29,7 @@ def headline_grid(summary: Rows) -> Grid:
     header += [f"{name} ({_dies(rows)})" for name, rows in columns.items()]
 
     grid = [header]
-    for label, entry in read_yaml(paths.CONFIG / "headlines.yaml").items():
+    for label, entry in read_yaml(paths.HEADLINES).items():
         headline = entry if isinstance(entry, dict) else {"quantities": entry}
         if any(row["quantity"] in headline["quantities"] for row in known):
             grid.append([label, *(_cell(rows, **headline) for rows in columns.values())])
@@ -42,18 +42,11 @@ def _dies(rows: Rows) -> str:
 
 
 def _cell(rows: Rows, quantities: list[str], longest: str | None = None) -> str:
-    rows = [row for row in rows if row["quantity"] in (*quantities, longest)]
-    shown = of_longest_runs(rows, longest)
+    shown = of_longest_runs([r for r in rows if r["quantity"] in (*quantities, longest)], longest)
     by_quantity = _grouped(shown, lambda row: row["quantity"])
-    text = " / ".join(_span(by_quantity.get(name)) for name in quantities)
-    return text if _dies(shown) == _dies(rows) else f"{text} ({_dies(shown)})"
-
-
-def _span(rows: Rows | None) -> str:
-    if not rows:
-        return "n/a"
-    open_ended = any(row["low"] is not None and row["high"] is None for row in rows)
-    return "at least " * open_ended + format_span([row["value"] for row in rows], rows[0]["unit"])
+    spans = {name: format_span(own) for name, own in by_quantity.items()}
+    text = " / ".join(spans.get(name, "n/a") for name in quantities)
+    return text if not shown or _dies(shown) == _dies(rows) else f"{text} ({_dies(shown)})"
 
 
 def quantity_grid(summary: Rows) -> Grid:
@@ -62,11 +55,12 @@ def quantity_grid(summary: Rows) -> Grid:
     def heading(row: dict[str, Any]) -> str:
         if row["device"] == ALL:
             return "across dies"
-        run = "" if row["run"] == "default" else f", {row['run']}"
-        return f"{row['device']}{run} ({row['origin']})"
+        return f"{run_name(row['device'], row['run'])} ({row['origin']})"
 
     columns = list(_grouped([row for row in summary if row["device"] != ALL], heading))
-    columns = columns[:MAX_DIE_COLUMNS] + ["across dies"] * any(r["device"] == ALL for r in summary)
+    if (more := len(columns) - MAX_DIE_COLUMNS) > 0:
+        columns[MAX_DIE_COLUMNS:] = [f"and {more} more in summary.csv"]
+    columns += ["across dies"] * any(row["device"] == ALL for row in summary)
     grid = [["Quantity", *columns]]
     for quantity, rows in _grouped(summary, lambda row: row["quantity"]).items():
         cells = {heading(row): format_estimate(row, row["unit"]) for row in rows}

@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from l2atlas import __version__
+from l2atlas import __version__, paths
 from l2atlas.experiments import describe
 from l2atlas.experiments.findings import ALL, Result, Rows
 from l2atlas.report.claims import DIFFERS, HOLDS, NOT_TESTED, claim_rows, load_rules
@@ -36,7 +36,7 @@ class PageSources:
 def render_page(sources: PageSources) -> str:
     summary = summary_rows(sources.results)
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=jinja2.FileSystemLoader(paths.TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -89,12 +89,11 @@ def _claims(results: list[Result], summary: Rows) -> list[dict[str, Any]]:
     rows, units = claim_rows(results, rules), {row["quantity"]: row["unit"] for row in summary}
     claims = []
     for name, rule in rules["claims"].items():
-        values: dict[str, list[float]] = {key: [] for key in rule.get("beside", [])}
-        values[rule["measured"]] = []
+        found: dict[str, Rows] = {key: [] for key in (rule["measured"], *rule.get("beside", []))}
         for row in of_longest_runs(summary, rule.get("longest")):
-            if row["quantity"] in values and row["value"] is not None:
-                values[row["quantity"]].append(row["value"])
-        spans = {key: format_span(found, units[key]) for key, found in values.items() if found}
+            if row["quantity"] in found and row["value"] is not None:
+                found[row["quantity"]].append(row)
+        spans = {key: format_span(own) for key, own in found.items() if own}
         own, unit = [row for row in rows if row["claim"] == name], units.get(rule["measured"], "")
         shown = [
             row | {"measured": format_estimate(row | {"value": row.get("measured")}, unit)}

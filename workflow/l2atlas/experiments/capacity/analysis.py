@@ -7,13 +7,20 @@ import numpy as np
 from l2atlas.arrays import Columns
 from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.capacity.schema import SAMPLED, SERIAL, SINGLE
-from l2atlas.experiments.chase_results import MIB, saved_curve, saved_histograms, served_from
+from l2atlas.experiments.chase_results import (
+    MOST_LINES,
+    saved_curve,
+    saved_histograms,
+    served_from,
+    served_rows,
+)
 from l2atlas.experiments.findings import Findings, Quantity, Rows
 from l2atlas.models.plateaus import MIN_SIZES, Plateau, find_plateaus, median_curve
 from l2atlas.models.sources import Source, sources
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load, good_rows
 from l2atlas.observations.pooling import pooled
+from l2atlas.sizes import format_size
 
 # Level -> the quantities for its latency and for the size at which it ends.
 _QUANTITIES = {
@@ -22,7 +29,6 @@ _QUANTITIES = {
     "far L2": ("l2_far_latency", "far_capacity_bytes"),
     "DRAM": ("dram_latency", None),
 }
-_MOST = 0.8
 
 
 def name_levels(plateaus: list[Plateau], l2_bytes: int) -> dict[str, Plateau]:
@@ -73,11 +79,7 @@ def analyse(job: AnalysisJob) -> Findings:
         _statements(table, levels, served, l2_bytes),
         tables={
             "plateaus": table,
-            "served_from": [
-                {"level": level, "home": home} | shares
-                for level, homes in served.items()
-                for home, shares in homes.items()
-            ],
+            "served_from": served_rows(served, "level"),
         },
         exports={"curve": _curve_rows(sampled), "serial_checks": checks},
         model={
@@ -142,26 +144,22 @@ def _curve_rows(sampled: Columns) -> Rows:
     return [{"bytes": size, "cycles": cycles} for size, cycles in points]
 
 
-def _size(size: float) -> str:
-    return f"{size / MIB:.4g} MiB" if size >= MIB else f"{size / 1024:.4g} KiB"
-
-
 def _statements(
     table: Rows, levels: dict[str, Plateau], served: dict[str, dict[str, Any]], l2_bytes: int
 ) -> list[str]:
     steps = [
         f"{row['level']} {row['cycles']:.0f} cycles"
-        + (f" up to {_size(row['up_to_bytes'])}" if row["up_to_bytes"] > 0 else "")
+        + (f" up to {format_size(row['up_to_bytes'])}" if row["up_to_bytes"] > 0 else "")
         for row in table
     ]
     statements = [f"Plateaus: {'; '.join(steps) or 'none'}."]
     if near := levels.get("near L2"):
         usable = (
             f"One SM keeps {near.up_to_bytes / l2_bytes:.0%} of the reported "
-            f"{l2_bytes / MIB:g} MiB at the lowest L2 latency."
+            f"{format_size(l2_bytes)} at the lowest L2 latency."
         )
         far = served.get("near L2", {}).get("far")
-        if far and far["from_near_l2"] > _MOST:
+        if far and far["from_near_l2"] > MOST_LINES:
             usable += (
                 f" {far['share_of_lines']:.0%} of the lines have their home in another partition, "
                 "yet hit as fast as the rest: they are copied, so the SM's own partition must "
@@ -170,7 +168,7 @@ def _statements(
         statements.append(usable)
     if len(homes := served.get("far L2", {})) == 2:
         own, other = homes["near"], homes["far"]
-        mixed = min(other["from_far_l2"], own["from_dram"]) > _MOST
+        mixed = min(other["from_far_l2"], own["from_dram"]) > MOST_LINES
         statements.append(
             f"On the far plateau, {other['from_far_l2']:.0%} of the lines with a far home hit "
             f"there ({other['cycles']:.0f} cycles), and {own['from_dram']:.0%} of those with a "

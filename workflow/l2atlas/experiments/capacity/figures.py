@@ -4,16 +4,10 @@ from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 
-from l2atlas.experiments.chase_results import MIB
-from l2atlas.experiments.curve_plots import (
-    die_rows,
-    draw_curve,
-    draw_homes,
-    legend_below,
-    size_axis,
-)
+from l2atlas.experiments.curve_plots import draw_curve, draw_homes, size_axis
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import FigureJob, Plot
+from l2atlas.experiments.plotting import FigureJob, Plot, die_rows, legend_below
+from l2atlas.sizes import MIB
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:

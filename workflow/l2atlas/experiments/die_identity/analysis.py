@@ -24,8 +24,8 @@ def analyse(job: AnalysisJob) -> Findings:
     except InputError as error:
         raise NotSupportedError(str(error)) from error
     thresholds = Thresholds(**job.settings["thresholds"])
-    widest = first.cycles["load"].std() if first.resolved else 0
-    if thresholds.noise_margin * first.noise > max(widest, _WIDEST_THRESHOLD):
+    spread = first.cycles["load"].std() if first.resolved else 0
+    if thresholds.noise_margin * first.noise > max(spread, _WIDEST_THRESHOLD):
         raise NotSupportedError(
             f"at {first.noise:.2f} cycles rms of noise, the map would match other floor plans too; "
             "use more launches or loads"

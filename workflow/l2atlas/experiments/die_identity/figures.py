@@ -8,16 +8,14 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.die_identity.fleet import (
     ITS_REPEAT,
     OTHER_MODEL,
     SAME_DIE,
     SAME_MODEL,
-    map_name,
 )
-from l2atlas.experiments.findings import Rows
-from l2atlas.experiments.plotting import FigureJob, Plot, panels
+from l2atlas.experiments.findings import Rows, run_name
+from l2atlas.experiments.plotting import FigureJob, Plot, legend_below, panels
 
 _KINDS = {SAME_DIE: "C0o", SAME_MODEL: "C1^", OTHER_MODEL: "C2s"}
 _SMALLEST_SHOWN = 1e-3  # Cycles; a logarithmic axis has no zero.
@@ -86,7 +84,7 @@ def _distances(pairs: Rows) -> Plot:
 
 def _matrix(members: Rows, pairs: Rows) -> Plot:
     members = sorted(members, key=lambda member: member["floor_plan"])
-    names = [map_name(member["card"], member["card_run"]) for member in members]
+    names = [run_name(member["card"], member["card_run"]) for member in members]
     residuals = np.full((len(names), len(names)), np.nan)
     for pair, residual in zip(pairs, _residuals(pairs), strict=True):
         first = names.index(pair["first"])

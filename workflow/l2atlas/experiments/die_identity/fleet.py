@@ -56,7 +56,7 @@ def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
         most,
         Quantity("cards", "count", sum(map(len, cards.values()))),
         Quantity("floor_plans", "count", plans.max() + 1),
-        *_scores(confusion, has_rivals=bool(rivals)),
+        *_scores(confusion),
         Quantity("die_means_tests", "count", len(same_pages)),
         Quantity("die_accuracy_means", "fraction", *share_interval(same_pages)),
         Quantity("die_accuracy_means_other_pages", "fraction", *share_interval(other_pages)),
@@ -83,18 +83,10 @@ def _pair_rows(results: list[Result], fleet: Fleet) -> Rows:
     found = [(r, r, repeat) for r in results for repeat in r.findings.model["repeats"]]
     found += [(results[i], results[j], asdict(c)) for (i, j), c in sorted(fleet.compared.items())]
     return [
-        {"first": _name(a), "second": ITS_REPEAT if a is b else _name(b), "truth": _truth(a, b)}
+        {"first": a.name, "second": ITS_REPEAT if a is b else b.name, "truth": _truth(a, b)}
         | {key: np.nan if verdict[key] is None else verdict[key] for key in _PAIR_COLUMNS}
         for a, b, verdict in found
     ]
-
-
-def map_name(device: str, run: str) -> str:
-    return device if run == "default" else f"{device}/{run}"
-
-
-def _name(result: Result) -> str:
-    return map_name(result.device, result.run)
 
 
 def _truth(first: Result, second: Result) -> str:
@@ -118,7 +110,7 @@ def _confusion(results: list[Result], plans: Ints) -> dict[str, dict[str, int]]:
     alike = np.diff([0, *(pairs_within(zip(keys, plans, strict=True)) for keys in levels.values())])
     total = np.diff([0, *map(pairs_within, levels.values())])
     confusion = {
-        truth: {"same": 0, "undecided": int(alike[i]), "different": int(total[i] - alike[i])}
+        truth: {"undecided": int(alike[i]), "different": int(total[i] - alike[i])}
         for i, truth in enumerate(levels)
     }
     for result in results:
@@ -127,13 +119,11 @@ def _confusion(results: list[Result], plans: Ints) -> dict[str, dict[str, int]]:
     return confusion
 
 
-def _scores(confusion: dict[str, dict[str, int]], has_rivals: bool) -> list[Quantity]:
+def _scores(confusion: dict[str, dict[str, int]]) -> list[Quantity]:
     """No intervals, because pairs that share a card are not independent."""
     own, rival = confusion[SAME_DIE], confusion[SAME_MODEL]
     repeats, rivals = sum(own.values()), sum(rival.values())
-    accuracy = (own["same"] + rival["different"]) / (repeats + rivals) if has_rivals else None
     return [
-        Quantity("die_accuracy", "fraction", accuracy),
         Quantity("cards_told_apart", "fraction", rival["different"] / rivals if rivals else None),
         Quantity(
             "floor_plan_recognised", "fraction", 1 - own["different"] / repeats if repeats else None
@@ -147,7 +137,7 @@ def _statements(found: dict[str, Any], confusion: dict[str, dict[str, int]]) -> 
     if repeats := sum(own.values()):
         statements.append(
             f"{own['undecided']} of {repeats} pairs of maps of one die share a floor plan. Two "
-            "cards can too, so such a pair is undecided, and counts as a miss."
+            "cards can too, so such a pair is undecided."
         )
     if rivals := sum(rival.values()):
         statements.append(

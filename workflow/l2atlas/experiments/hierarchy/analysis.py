@@ -10,10 +10,11 @@ from l2atlas.experiments.hierarchy.hits import Hits
 from l2atlas.experiments.hierarchy.questions import eviction, fills, ladder, stalls, stores
 from l2atlas.experiments.hierarchy.readings import Readings
 from l2atlas.experiments.hierarchy.walks import read_walks
+from l2atlas.observations.pooling import pooled
 
 
 def analyse(job: AnalysisJob) -> Findings:
-    readings, settings = Readings.pooled(job.observations), job.settings
+    readings, settings = Readings(pooled(job.observations, "round")), job.settings
     hits = Hits(readings, settings["decisive_share"])
     walks = {cache: read_walks(readings, cache) for cache in ("l1", "l2")}
     sms = job.observations[0].provenance.device.sms

@@ -1,13 +1,9 @@
 """The rows of a die's observations, by test and case."""
 
-from collections.abc import Sequence
-from typing import Self
-
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats, Ints, select_rows, stack_rows
+from l2atlas.arrays import Columns, Floats, Ints, select_rows
 from l2atlas.errors import InputError
-from l2atlas.observations.store import Observation
 
 
 class Readings:
@@ -17,17 +13,6 @@ class Readings:
             for test in np.unique(columns["test"])
         }
         self.rounds = len(np.unique(columns["round"]))
-
-    @classmethod
-    def pooled(cls, observations: Sequence[Observation]) -> Self:
-        """The rounds of every repeat that had the first one's settings, numbered in one run."""
-        settings, parts, done = observations[0].provenance.settings, [], 0
-        for observation in observations:
-            if observation.provenance.settings == settings:
-                rounds = observation.columns["round"]
-                parts.append(observation.columns | {"round": rounds + done})
-                done += len(np.unique(rounds))
-        return cls(stack_rows(parts))
 
     def rows(self, test: str, case: str, setting: int | None = None) -> Columns:
         """These may be none: a probe leaves out the trials that say nothing."""

@@ -1,19 +1,22 @@
 """What each policy and each example saves, and what the map that they need costs."""
 
+from math import ceil
 from typing import Any
 
-from l2atlas.arrays import Columns, stack_rows
+from l2atlas.arrays import Columns
 from l2atlas.experiments.analysing import AnalysisJob
 from l2atlas.experiments.findings import Findings, Quantity, Rows
 from l2atlas.experiments.makespan.costs import fast_map_quantities, part_of, setup_quantities
 from l2atlas.experiments.makespan.points import Point, points_of
 from l2atlas.experiments.makespan.rows import NANO
+from l2atlas.observations.pooling import pooled
+from l2atlas.sizes import MIB
 
 _POLICIES = ("weighted", "queue", "near", "spread", "moved", "shuffled")
 
 
 def analyse(job: AnalysisJob) -> Findings:
-    columns = stack_rows([observation.columns for observation in job.observations])
+    columns = pooled(job.observations, "trial")
     base = {point.op: point for point in points_of(columns, "policy")}
     occupancy, sizes = points_of(columns, "occupancy"), points_of(columns, "size")
     full = {point.op: point for point in occupancy}  # Sorted, so the last of each operation wins.
@@ -36,7 +39,7 @@ def analyse(job: AnalysisJob) -> Findings:
         ],
         tables={"policies": [_brief(row) for row in policies], "examples": examples},
         exports={"sweeps": sweeps},
-        model={"policies": policies, "sweeps": sweeps},
+        model={"policies": policies},
     )
 
 
@@ -66,7 +69,7 @@ def _row(point: Point, policy: str) -> dict[str, Any]:
         "op": point.op,
         "policy": policy,
         "threads_per_sm": point.threads,
-        "working_set_mib": point.working_set / 2**20,
+        "working_set_mib": point.working_set / MIB,
         "tasks": point.tasks,
         "measured_ms": 1e3 * point.seconds[policy].mean(),
         "predicted_ms": 1e3 * point.predicted_seconds[policy],
@@ -91,7 +94,7 @@ def _example(columns: Columns, point: Point, variants: dict[str, list[str]]) -> 
     return {
         "example": point.op,
         "threads_per_sm": point.threads,
-        "working_set_mib": point.working_set / 2**20,
+        "working_set_mib": point.working_set / MIB,
         "best_without_map": variants[point.op][0],
         "without_map_us": 1e6 * before,
         "with_map_us": 1e6 * after,
@@ -99,7 +102,7 @@ def _example(columns: Columns, point: Point, variants: dict[str, list[str]]) -> 
         "low": cut.low,
         "high": cut.high,
         "setup_s": setup,
-        "repaid_after_runs": round(setup / (before - after)) if after < before else None,
+        "repaid_after_runs": ceil(setup / (before - after)) if after < before else None,
     }
 
 
@@ -111,7 +114,7 @@ def _example_quantities(examples: Rows) -> list[Quantity]:
             Quantity(f"{row['example']}_cut", "fraction", row["cut"], row["low"], row["high"]),
             Quantity(f"{row['example']}_repaid_runs", "count", row["repaid_after_runs"]),
             Quantity(f"{row['example']}_threads_per_sm", "count", row["threads_per_sm"]),
-            Quantity(f"{row['example']}_bytes", "bytes", round(row["working_set_mib"] * 2**20)),
+            Quantity(f"{row['example']}_bytes", "bytes", round(row["working_set_mib"] * MIB)),
         )
     ]
 
@@ -122,7 +125,7 @@ def _cost_statements(costs: list[Quantity]) -> list[str]:
         f"The fast map is {found['fast_map_speedup']:.0f} times as fast as the serial probe and "
         f"{found['fast_map_rms']:.2f} cycles rms from it; they find {found['fast_map_slices']:.0f} "
         f"and {found['fast_map_serial_slices']} slices. Mapping every line of "
-        f"{found['buffer_map_bytes'] / 2**20:.0f} MiB takes {found['buffer_map_seconds']:.2f} s."
+        f"{found['buffer_map_bytes'] / MIB:.0f} MiB takes {found['buffer_map_seconds']:.2f} s."
     ]
 
 

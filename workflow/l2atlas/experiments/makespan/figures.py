@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
-from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result, Rows
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, legend_below, panels
+from l2atlas.sizes import MIB
 
 _COLOURS = {"load": "C0", "atomic": "C1"}
 _STYLES = {"near": "o-", "spread": "^:", "queue": "s--"}
@@ -53,14 +53,14 @@ def _policies(dies: list[Result]) -> Plot:
 def _sweeps(dies: list[Result]) -> Plot:
     figure, axes = panels(2 * len(dies))
     for die, by_threads, by_size in zip(dies, axes[::2], axes[1::2], strict=True):
-        rows = die.findings.model["sweeps"]
+        rows = die.findings.exports["sweeps"]
         _sweep(by_threads, [row for row in rows if row["part"] != "size"], "threads_per_sm")
         _sweep(by_size, [row for row in rows if row["part"] == "size"], "working_set_mib")
         by_threads.set(
             title=die.label, xlabel=f"Threads per SM ({rows[0]['working_set_mib']:.1f} MiB)"
         )
         by_size.set(title=die.label, xlabel="Working set (MiB; one thread per SM)")
-        by_size.axvline(die.gpu["l2_bytes"] / 2**20, color="grey")
+        by_size.axvline(die.gpu["l2_bytes"] / MIB, color="grey")
     legend_below(figure, columns=2)
     return Plot(
         "sweeps",

@@ -7,6 +7,7 @@ import numpy as np
 from l2atlas.arrays import Columns, Floats, select_rows
 from l2atlas.experiments.makespan.rows import NANO
 from l2atlas.models.statistics import Estimate, mean_interval
+from l2atlas.sizes import MIB
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Point:
     @property
     def conditions(self) -> str:
         threads = f"{self.threads} thread{'s' * (self.threads > 1)} per SM"
-        return f"{threads}, {self.working_set / 2**20:.1f} MiB"
+        return f"{threads}, {self.working_set / MIB:.1f} MiB"
 
 
 def points_of(columns: Columns, part: str) -> list[Point]:

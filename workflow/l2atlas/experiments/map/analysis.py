@@ -49,8 +49,7 @@ def _structure(fit: MapFit) -> list[Quantity]:
 
 
 def _latencies(fit: MapFit) -> list[Quantity]:
-    loads = fit.die.by_rep("load")
-    mean, low, high = (reduce(loads, axis=(1, 2)) for reduce in (np.nanmean, np.nanmin, np.nanmax))
+    low, mean, high = fit.loads_by_rep()
     per_sm = fit.die.per_sm_by_rep("load")
     spread = np.nanmax(per_sm, axis=1) - np.nanmin(per_sm, axis=1)
     return [
@@ -74,7 +73,7 @@ def _fits(fit: MapFit) -> list[Quantity]:
 
 def _quality(observation: Observation, fit: MapFit) -> list[Quantity]:
     columns = observation.columns
-    mhz = maps.good_turn_mhz(columns)
+    mhz = maps.turn_mhz(columns)[columns["status"] == 0]
     in_operations = (
         maps.seconds_in_operations(columns) / observation.provenance.facts["gpu_seconds"]
     )
@@ -94,15 +93,14 @@ def _agreement(first: SliceMap, other: SliceMap) -> dict[str, Any]:
     """Repeats probe the same offsets, so the cells tell whether the physical pages differ."""
     a, b = first.lines.mean("load"), other.lines.mean("load")
     cell_r = correlation(a, b) if a.shape == b.shape else np.nan
-    ours, theirs = first.profiles(), other.profiles()
-    matching = match_slices(ours, theirs)
+    matching = match_slices(first.profiles(), other.profiles())
     return {
         "pages": "same" if cell_r > _SAME_PAGES_R else "other",
         "cell_r": cell_r,
         "slices": other.slices.count,
         "slices_in_both": len(matching.first),
         "rms_cycles": matching.residual,
-        "shift_cycles": np.mean(theirs[matching.second] - ours[matching.first]),
+        "shift_cycles": matching.shift,
     }
 
 
@@ -137,7 +135,6 @@ def _model(fit: MapFit) -> dict[str, Any]:
     slices = fit.die.slices
     return {
         "sms": fit.die.lines.sms,
-        "slices_status": slices.status,
         "partition_of_sm": slices.partitions.of_sm if slices.partitions else None,
         "partition_of_slice": slices.partition_of_slice,
         "cycles": {op: fit.die.mean(op).round(3) for op in fit.die.lines.cycles},

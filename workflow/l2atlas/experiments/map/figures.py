@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, legend_below, panels
 from l2atlas.models.lowrank import LowRankModel
 
 

@@ -32,6 +32,11 @@ class MapFit:
             deviation -= mean_of_known(deviation, axis=1)[:, None]
         return float(np.sqrt(np.nanmean(deviation**2) * len(loads) / (len(loads) - 1)))
 
+    def loads_by_rep(self) -> Floats:
+        """[fastest, mean or slowest; rep], over SMs and slices."""
+        loads = self.die.by_rep("load")
+        return np.array([each(loads, axis=(1, 2)) for each in (np.nanmin, np.nanmean, np.nanmax)])
+
     def atomics_by_rep(self, near: bool) -> Floats:
         """The mean latency of atomics to the SM's own partition, or to the others."""
         slices = self.die.slices
@@ -43,6 +48,7 @@ class MapFit:
     def summary(self) -> dict[str, Any]:
         """What `l2atlas analyze` prints."""
         slices, loads = self.die.slices, self.die.mean("load")
+        fastest, mean, slowest = mean_of_known(self.loads_by_rep(), axis=1)
         return {
             "sms": len(self.die.lines.sms),
             "lines": len(self.die.lines.addresses),
@@ -51,9 +57,9 @@ class MapFit:
             "slices_status": slices.status,
             "slices_reason": slices.reason,
             "partitions": [] if slices.partitions is None else slices.partitions.sizes,
-            "load_mean": loads.mean(),
-            "load_min": loads.min(),
-            "load_max": loads.max(),
+            "load_mean": mean,
+            "load_min": fastest,
+            "load_max": slowest,
             "sm_mean_min": loads.mean(axis=1).min(),
             "sm_mean_max": loads.mean(axis=1).max(),
             "atomic_near": mean_of_known(self.atomics_by_rep(near=True), axis=0),

@@ -1,35 +1,46 @@
 """Does each GPU model show the effect, and in a pattern of its own?"""
 
-from itertools import combinations
+from functools import reduce
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
+from l2atlas.arrays import Floats
 from l2atlas.experiments.findings import Findings, Quantity, Result
-from l2atlas.models.statistics import correlation
 
 
 def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
-    first_of_model: dict[str, Result] = {}
+    cards: dict[str, dict[str, Result]] = {}  # By model and die; a card's first run stands for it.
     for result in results:
         if not result.gpu["mig"]:
-            first_of_model.setdefault(result.gpu["model"], result)
-    dies = list(first_of_model.values())
-    pairs = [
-        {"first": a.label, "second": b.label, "per_sm_r": _per_sm_r(a, b)}
-        for a, b in combinations(dies, 2)
+            cards.setdefault(result.gpu["model"], {}).setdefault(result.gpu["die"], result)
+    dies = {model: list(own.values()) for model, own in cards.items()}
+    rows = [
+        {"first": a, "second": b, "pairs": len(r), "median_r": np.median(r), "highest_r": r.max()}
+        for a, b in combinations_with_replacement(sorted(dies), 2)
+        if len(r := _per_sm_r(dies[a], dies[b]))
     ]
     quantities = [Quantity("gpu_models", "count", len(dies))]
-    if pairs:
-        ranges = [die.findings.value("load_range") or 0.0 for die in dies]
+    if between := [row["highest_r"] for row in rows if row["first"] != row["second"]]:
+        ranges = [die.findings.value("load_range") or 0.0 for own in dies.values() for die in own]
         quantities += [
             Quantity("smallest_model_range", "fraction", min(ranges)),
-            Quantity("between_models_r", "r", float(np.max([pair["per_sm_r"] for pair in pairs]))),
+            Quantity("between_models_r", "r", max(between)),
         ]
-    return Findings(quantities, tables={"between_models": pairs})
+    if within := [row["highest_r"] for row in rows if row["first"] == row["second"]]:
+        quantities.append(Quantity("within_model_r", "r", max(within)))
+    return Findings(quantities, tables={"between_models": rows})
 
 
-def _per_sm_r(first: Result, second: Result) -> float:
-    a, b = first.findings.model, second.findings.model
-    _, in_a, in_b = np.intersect1d(a["sms"], b["sms"], return_indices=True)
-    return correlation(np.array(a["low_rank"]["a"])[in_a], np.array(b["low_rank"]["a"])[in_b])
+def _per_sm_r(first: list[Result], second: list[Result]) -> Floats:
+    """Of the SM term, for each pair of two cards that has one."""
+    models = [die.findings.model for die in (*first, *second)]
+    shared = reduce(np.intersect1d, (model["sms"] for model in models))
+    if len(shared) < 2:
+        return np.zeros(0)
+    terms = [np.array(m["low_rank"]["a"])[np.searchsorted(m["sms"], shared)] for m in models]
+    with np.errstate(invalid="ignore"):
+        r = np.corrcoef(terms)[: len(first), len(first) :]
+    pairs = r[np.triu_indices(len(first), 1)] if first is second else r.ravel()
+    return np.asarray(pairs[np.isfinite(pairs)])

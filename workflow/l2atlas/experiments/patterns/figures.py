@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.patterns.schema import BY_SLICE, ONE_ADDRESS
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, legend_below
 
 _CLOSEST = 1e-7
 

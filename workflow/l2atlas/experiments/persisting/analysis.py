@@ -6,7 +6,13 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats, Ints
 from l2atlas.experiments.analysing import AnalysisJob
-from l2atlas.experiments.chase_results import MIB, saved_curve, saved_histograms, served_from
+from l2atlas.experiments.chase_results import (
+    MOST_LINES,
+    saved_curve,
+    saved_histograms,
+    served_from,
+    served_rows,
+)
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.persisting.schema import (
     DEFAULT,
@@ -20,8 +26,8 @@ from l2atlas.latency_map import mean_of_known
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import cycles_per_load, good_rows
 from l2atlas.observations.pooling import pooled
+from l2atlas.sizes import MIB
 
-_MOST = 0.8
 _NOTICEABLE_SAVING = 0.05
 _UNSTREAMED, _STREAMED, _SET_LATE = "No stream", "Persisting", "Window set late"
 
@@ -53,13 +59,7 @@ def analyse(job: AnalysisJob) -> Findings:
     return Findings(
         quantities,
         [*_effect(Findings(quantities), facts), *_cause(served)],
-        tables={
-            "served_from": [
-                {"case": case, "home": home} | shares
-                for case, homes in served.items()
-                for home, shares in homes.items()
-            ]
-        },
+        tables={"served_from": served_rows(served, "case")},
         model={
             "hot_sweep": {
                 p: saved_curve(good_rows(sampled, policy=p, stream_bytes=stream)) for p in POLICIES
@@ -129,7 +129,7 @@ def _cause(served: dict[str, dict[str, Any]]) -> list[str]:
         f"home must be fetched from it again ({far['cycles']:.0f} cycles)."
     )
     copied = served.get(_UNSTREAMED, {}).get("far", {}).get("from_near_l2", 0)
-    if min(near["from_near_l2"], far["from_far_l2"], copied) > _MOST:
+    if min(near["from_near_l2"], far["from_far_l2"], copied) > MOST_LINES:
         statement += " The window protects a line at its home, not its copy near the reader."
     if (late := served.get(_SET_LATE, {}).get("far")) is None:
         return [statement]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from l2atlas.experiments.chase_results import MIB
-from l2atlas.experiments.curve_plots import die_rows, draw_curve, draw_homes, legend_below
+from l2atlas.experiments.curve_plots import draw_curve, draw_homes
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, die_rows, legend_below
+from l2atlas.sizes import MIB
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:

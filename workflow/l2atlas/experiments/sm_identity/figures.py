@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels
+from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, legend_below
 from l2atlas.experiments.sm_identity.schema import OTHER_PAGES, SAME_PAGES
 
 _CURVES = {

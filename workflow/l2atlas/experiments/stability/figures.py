@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels, share_scales
+from l2atlas.experiments.plotting import (
+    FigureJob,
+    Plot,
+    die_panels,
+    legend_below,
+    panels,
+    share_scales,
+)
 from l2atlas.experiments.stability.schema import DURING
 
 _SENSORS = (

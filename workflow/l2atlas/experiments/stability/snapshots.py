@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from l2atlas.arrays import Floats, Ints
+from l2atlas.arrays import Floats
 from l2atlas.experiments.stability.schema import AFTER, BEFORE
 from l2atlas.latency_map import LatencyMap, mean_of_known
 from l2atlas.models.clock_scaling import rescale
 from l2atlas.models.statistics import Estimate, correlation, mean_interval, rms
-from l2atlas.observations.maps import to_latency_map
+from l2atlas.observations.maps import to_latency_map, turn_mhz
 from l2atlas.observations.store import Observation
 
 # What a difference from the cold map is put down to.
@@ -27,7 +27,6 @@ _ENOUGH_SMS = 0.5
 
 @dataclass(frozen=True)
 class Snapshots:
-    sms: Ints
     cycles: Floats  # [map, sm, slice]; NaN where a turn was bad.
     mhz: Floats  # Likewise.
     phases: Any  # Of each map,
@@ -38,13 +37,10 @@ class Snapshots:
     def read(cls, observation: Observation) -> Self:
         rows = observation.columns
         latency = to_latency_map(rows)
-        mhz = np.where(
-            rows["status"] == 0, 1e3 * rows["turn_cycles"] / np.maximum(rows["turn_ns"], 1), np.nan
-        )
+        mhz = turn_mhz(rows)
         clocks = LatencyMap.from_rows(rows["sm"], rows["address"], rows["op"], rows["rep"], mhz)
         first = np.unique(rows["rep"], return_index=True)[1]
         return cls(
-            latency.sms,
             latency.cycles["load"],
             clocks.cycles["load"],
             rows["phase"][first],

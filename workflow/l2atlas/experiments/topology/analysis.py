@@ -58,5 +58,5 @@ def analyse(job: AnalysisJob) -> Findings:
             "latencies": exports.latency_rows(die),
         },
         model={name: value for part in parts for name, value in part.model.items()}
-        | {"layouts": layouts, "tpc_partition": tpc_side},
+        | {"layouts": layouts},
     )

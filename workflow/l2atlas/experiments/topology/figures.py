@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from l2atlas.experiments.curve_plots import legend_below
 from l2atlas.experiments.findings import Result
-from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, panels, share_scales
+from l2atlas.experiments.plotting import (
+    FigureJob,
+    Plot,
+    die_panels,
+    legend_below,
+    panels,
+    share_scales,
+)
 
 _CLEARANCE = 3.0  # Cycles between the drawn crossbar and the nearest SM or slice.
 _MARKERS = "o^vD<>PX"
@@ -30,15 +36,7 @@ def _floor_plan(dies: list[Result]) -> Plot:
             xlabel="Position along the crossbar (cycles)",
             ylabel="Depth (cycles)",
         )
-    keys = {
-        label: handle
-        for panel in axes
-        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
-    }
-    labels = sorted(keys, key=lambda label: (len(label), label))
-    handles = [keys[label] for label in labels]
-    spacing: dict[str, Any] = {"columnspacing": 0.8, "handletextpad": 0.1}
-    figure.legend(handles, labels, loc="outside lower center", ncols=10, **spacing)
+    legend_below(figure, 10, lambda text: (len(text), text), columnspacing=0.8, handletextpad=0.1)
     return Plot(
         "floor_plan",
         "One layout consistent with the timing, not a picture of the die: timing cannot fix "
