@@ -5,6 +5,7 @@
 # Every name under `measured`, `beside`, `requires` and `holds` is a quantity of summary.csv.
 #   measured: the paper's own variant; beside: our better method, or context.
 #   requires: conditions without which the verdict is `not tested`, each with the missing step.
+#   context: words that go beside the figure.
 #   cards: how many dies must meet them.
 #   longest: a run that fails them gives way to a run of its die in which this is larger.
 #   holds: conditions that must all be met for `holds`; otherwise the verdict is `differs`.
@@ -83,13 +84,14 @@ claims:
     published: 100%; per-SM r 0.63
     measured: die_accuracy_means
     beside: [die_accuracy_means_other_pages, between_cards_r, cards_told_apart]
+    context: split by launch, which keeps the physical pages; the verdict also needs other pages
     requires:
       - { quantity: cards_of_one_model, at_least: 2, step: measure a second card of one model }
       # With fewer, even a perfect score has an interval that includes a coin toss.
       - { quantity: die_means_tests, at_least: 6, step: score the classifier on at least six cards }
     holds:
       - { quantity: die_accuracy_means, at_least: 0.95 }
-      # A split by launch keeps the physical pages, by which one card is "told apart" from itself.
+      # By its pages alone, one card is "told apart" from itself.
       - { quantity: die_accuracy_means_other_pages, at_least: 0.95 }
   stability:
     statement: The map is unchanged after full load

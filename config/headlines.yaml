@@ -1,10 +1,11 @@
 # The figures that open the report and the README: a label, and quantities of summary.csv.
 # With `longest`, a column shows only the runs in which that quantity is about its largest.
 L2 slices, by timing: [slices]
-Load latency, fastest / mean / slowest (cycles): [load_min, load_mean, load_max]
+Load latency, mean (cycles): [load_mean]
+Load latency, fastest / slowest (cycles): [load_min, load_max]
 Atomic latency, near / far partition (cycles): [atomic_near, atomic_far]
-R² of the additive model / with one rank-1 term / of wire distance:
-  [r2_additive, r2_rank1, r2_distance]
+R² of the additive model / with one rank-1 term: [r2_additive, r2_rank1]
+R² of wire distance: [r2_distance]
 Working set that stays at near latency: [near_capacity_bytes]
 Soak (s) / correlation of the map before and after it:
   { quantities: [soak_seconds, stability_r], longest: soak_seconds }

@@ -59,9 +59,10 @@ def test_stability_needs_an_hour_on_two_cards():
 
 
 def test_cards_that_differ_only_in_their_pages_are_not_told_apart():
-    def verdict(elsewhere):
+    def row(elsewhere):
         scores = {"die_accuracy_means": 1, "die_accuracy_means_other_pages": elsewhere}
         fleet = result("die_identity", "all", cards_of_one_model=6, die_means_tests=6, **scores)
-        return rows_of("die_identity", fleet)[0]["verdict"]
+        return rows_of("die_identity", fleet)[0]
 
-    assert (verdict(1), verdict(0.5)) == ("holds", "differs")
+    assert (row(1)["verdict"], row(0.5)["verdict"]) == ("holds", "differs")
+    assert "fails on die_accuracy_means_other_pages;" in row(0.5)["note"]

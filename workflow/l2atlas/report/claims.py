@@ -75,6 +75,11 @@ def _judge(rule: Rule, result: Result, cards: int, replication_model: str) -> di
 
     beside = [findings.quantity(name) for name in rule.get("beside", [])]
     notes = [why, f"measured is {measured.name}"]
+    if verdict == DIFFERS:
+        unmet = [
+            need["quantity"] for need, met in zip(rule["holds"], checks, strict=True) if not met
+        ]
+        notes.append(f"fails on {' and '.join(unmet)}")
     notes += [f"{q.name} {q.value:.6g}" for q in beside if q and q.value is not None]
     return {
         "device": result.device,

@@ -121,10 +121,12 @@ def _example_quantities(examples: Rows) -> list[Quantity]:
 
 def _cost_statements(costs: list[Quantity]) -> list[str]:
     found: dict[str, Any] = {quantity.name: quantity.value for quantity in costs}
+    alike = found["fast_map_slices"] == found["fast_map_serial_slices"]
+    caveat = "" if alike else " One serial sweep can split slices; see the map for the count."
     return [
         f"The fast map is {found['fast_map_speedup']:.0f} times as fast as the serial probe and "
         f"{found['fast_map_rms']:.2f} cycles rms from it; they find {found['fast_map_slices']:.0f} "
-        f"and {found['fast_map_serial_slices']} slices. Mapping every line of "
+        f"and {found['fast_map_serial_slices']} slices.{caveat} Mapping every line of "
         f"{found['buffer_map_bytes'] / MIB:.0f} MiB takes {found['buffer_map_seconds']:.2f} s."
     ]
 
