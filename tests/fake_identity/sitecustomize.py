@@ -18,12 +18,13 @@ from tests.planted_identity import planted_gpcs, single_loads
 
 LACKS = os.environ.get("SYNTHETIC_LACKS", "")
 SHARED_BYTES = 1 << 22
-shared = {}  # This process's address of the parent's allocation, and the parent's own.
+shared = {}  # This process's address of the parent's allocation, and its physical one.
 
 
 def physical(addresses):
     if not shared:
         return addresses
+    addresses = np.asarray(addresses, np.int64)
     inside = (addresses >= shared["here"]) & (addresses < shared["here"] + SHARED_BYTES)
     return np.where(inside, addresses - shared["here"] + shared["there"], addresses)
 
@@ -53,7 +54,7 @@ def clusters(sms):
 
 class Memory:
     def __init__(self, size):
-        self.bytes = np.zeros(size, np.uint8)
+        self.bytes = synthetic.allocate(size, np.uint8)
         self.ptr = self.bytes.ctypes.data
 
 
@@ -66,12 +67,13 @@ class Array(cupy.ndarray):
 def get_handle(pointer):
     if LACKS == "ipc":
         raise synthetic.CudaError("cudaErrorNotSupported")
-    return pointer.to_bytes(8)
+    lead = -pointer % synthetic.PAGE_BYTES
+    return (int(synthetic._physical(pointer + lead)) - lead).to_bytes(8, signed=True)
 
 
 def open_handle(handle):
     shared["memory"] = Memory(SHARED_BYTES)
-    shared.update(here=shared["memory"].ptr, there=int.from_bytes(handle))
+    shared.update(here=shared["memory"].ptr, there=int.from_bytes(handle, signed=True))
     return shared["here"]
 
 
@@ -81,7 +83,8 @@ def attribute(name, device, plain=driver.cuDeviceGetAttribute):
 
 
 if "second_process" in " ".join(sys.orig_argv):
-    synthetic.rng = np.random.default_rng(1)  # Or its noise would repeat the training noise.
+    synthetic.rng = np.random.default_rng(1)  # Or its noise would repeat the training noise,
+    synthetic.allocations += [(0, 0)] * 100  # and its pages would be the parent's.
 synthetic.slice_of = lambda addresses, plain=synthetic.slice_of: plain(physical(addresses))
 synthetic.KERNELS |= {"time_single_loads": time_single_loads, "read_counters": read_counters}
 synthetic.KERNELS |= {f"clusters_of_{size}": clusters for size in (3, 4, 8)}
