@@ -5,9 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from l2atlas.arrays import flatten_grid
 from tests.planted import PlantedDie
-from tests.stored_maps import map_rows
 
 
 def planted_gpcs(die):
@@ -43,14 +41,6 @@ def observed(columns, facts=None, mig=False):
     """As much of an Observation as these analyses read."""
     device = SimpleNamespace(page_bytes=1 << 21, mig=mig)
     return SimpleNamespace(columns=columns, provenance=SimpleNamespace(facts=facts, device=device))
-
-
-def map_columns(latency, loads=64):
-    """The rows that the serial probe would store for this map, with a timer that costs nothing."""
-    rows = map_rows(latency)
-    cycles = rows.pop("cycles")
-    windows = {"window_cycles": np.rint(loads * cycles), "turn_short_cycles": 8 * cycles}
-    return flatten_grid(**rows, **windows, loads=loads, short_loads=8, turn_lines=1, status=0)
 
 
 def hopper_slices():

@@ -28,9 +28,9 @@ def map_table(latency):
     return pd.DataFrame(map_rows(latency)).round(4)
 
 
-def save_map(raw, die, number, lines=192, reps=2, mhz=1500, day=1, seed=0, **provenance):
-    """Store what the probe would have, had it measured `die`. `number` becomes the die id."""
-    rows = map_rows(die.measure(lines, reps, seed=seed)[0])
+def map_columns(latency, mhz=1500):
+    """The rows that the serial probe would store for this map."""
+    rows, lines = map_rows(latency), len(latency.addresses)
     cycles = rows.pop("cycles")
 
     def over_turn(values):
@@ -41,7 +41,13 @@ def save_map(raw, die, number, lines=192, reps=2, mhz=1500, day=1, seed=0, **pro
     constants = {"loads": LOADS, "short_loads": SHORT_LOADS, "turn_lines": lines, "attempts": 1}
     columns = rows | {k: np.full(len(cycles), v) for k, v in (constants | {"status": 0}).items()}
     columns |= {"window_cycles": long, "turn_short_cycles": short, "turn_cycles": turn}
-    columns["turn_ns"] = np.rint(1e3 * turn / mhz)
+    return columns | {"turn_ns": np.rint(1e3 * turn / mhz)}
+
+
+def save_map(raw, die, number, lines=192, reps=2, mhz=1500, day=1, seed=0, **provenance):
+    """Store what the probe would have, had it measured `die`. `number` becomes the die id."""
+    columns = map_columns(die.measure(lines, reps, seed=seed)[0], mhz)
+    seconds = columns["turn_cycles"].sum() / lines / mhz / 1e6
     die_id = f"{number:08x}"
     fields = {
         "experiment": "map",
@@ -53,6 +59,6 @@ def save_map(raw, die, number, lines=192, reps=2, mhz=1500, day=1, seed=0, **pro
         ),
         "seed": seed,
         "settings": {},
-        "facts": {"gpu_seconds": turn.sum() / lines / mhz / 1e6, "longest_launch_seconds": 0.1},
+        "facts": {"gpu_seconds": seconds, "longest_launch_seconds": 0.1},
     }
     return store.save(raw, Provenance(**fields | provenance), columns, MAP_COLUMNS)

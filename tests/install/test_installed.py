@@ -84,7 +84,7 @@ def test_the_wheel_measures_reports_and_packs(wheel, tmp_path):
 
     with tarfile.open(work / "results/l2atlas-artifact.tar.gz") as tar:
         assert not [name for name in tar.getnames() if "inventory/" in name or "_project" in name]
-        tar.extractall(tmp_path, filter="data")
+    run("tar", "xzf", tar.name, folder=tmp_path)
     unpacked = tmp_path / "l2atlas-artifact"
     (unpacked / "results/tables/summary.csv").unlink()
     again = ("-m", "snakemake", "-c1", "summarise", "--configfile", "artifact-config.yaml")

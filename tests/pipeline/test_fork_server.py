@@ -1,6 +1,7 @@
 """A forked job behaves as a process of its own would."""
 
 import os
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -89,6 +90,27 @@ def test_an_edit_during_the_invocation_is_seen(jobs):
         assert outcome(jobs, address, "pass")[0].startswith("hello")
         (jobs.folder / "workflow/l2atlas/pipeline/greeting.py").write_text("WORD = 'goodbye'")
         assert outcome(jobs, address, "pass")[0].startswith("goodbye")
+
+
+def test_so_is_an_edit_of_a_file_that_was_not_imported_before(jobs):
+    package = jobs.folder / "workflow/l2atlas/pipeline"
+    with invocation(jobs) as (_, address):
+        assert outcome(jobs, address, "pass")[0].startswith("hello")
+        (package / "greeting.py").write_text("from l2atlas.pipeline.helper import WORD")
+        for word in ("good day", "goodbye, then"):
+            (package / "helper.py").write_text(f"WORD = {word!r}")
+            assert outcome(jobs, address, "pass")[0].startswith(word)
+
+
+def test_so_is_an_edit_of_what_the_server_loaded_for_itself(jobs):
+    with invocation(jobs) as (_, address):
+        with socket.socket(socket.AF_UNIX) as early:  # The server answers once it has started.
+            early.connect(address)
+            early.shutdown(socket.SHUT_WR)
+            early.recv(1)
+        with (jobs.folder / "workflow/l2atlas/files.py").open("a") as source:
+            source.write("EDITED = True")
+        assert outcome(jobs, address, "from l2atlas.files import EDITED")[1] == 0
 
 
 def test_nothing_outlives_a_kill(jobs):

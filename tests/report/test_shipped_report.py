@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import tarfile
 
 import pytest
 
@@ -63,8 +62,8 @@ def test_the_figures_in_the_docs_are_those_of_the_summary(built, document):
 
 
 def test_the_artifact_regenerates_the_same_tables(built, tmp_path):
-    with tarfile.open(built.folder / "results/l2atlas-artifact.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    archive = built.folder / "results/l2atlas-artifact.tar.gz"
+    subprocess.run(["tar", "xzf", archive], cwd=tmp_path, check=True)
     unpacked = Project.__new__(Project)
     unpacked.folder = folder = tmp_path / TOP_FOLDER
     for line in (folder / "SHA256SUMS").read_text().splitlines():

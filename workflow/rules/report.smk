@@ -72,6 +72,6 @@ rule artifact:
     message:
         "Packing {output}"
     shell:
-        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.pack'
+        '"$L2ATLAS_PYTHON" -m l2atlas.pipeline.launch pack'
         " {params.request:q} {output:q} {input.derived:q} {input.models:q}"
         " 2>&1 | tee {log:q}"

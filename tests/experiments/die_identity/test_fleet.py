@@ -9,7 +9,8 @@ from l2atlas.experiments.die_identity import analysis, figures, fleet
 from l2atlas.experiments.findings import ALL, Result
 from l2atlas.experiments.plotting import FigureJob
 from tests.planted import partitioned_die
-from tests.planted_identity import map_columns, observed
+from tests.planted_identity import observed
+from tests.stored_maps import map_columns
 
 SETTINGS = load_config()["die_identity"]["analysis"]
 

@@ -9,7 +9,8 @@ from l2atlas.experiments.plotting import FigureJob
 from l2atlas.experiments.topology import analysis, figures
 from l2atlas.latency_map import LatencyMap
 from l2atlas.models.address_hash import parity
-from tests.planted_identity import map_columns, observed, wired_die
+from tests.planted_identity import observed, wired_die
+from tests.stored_maps import map_columns
 
 MASK = 0x5A800
 SM_IDS = np.r_[0:24, 30:54, 64:80]

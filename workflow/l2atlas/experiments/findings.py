@@ -21,7 +21,7 @@ Rows = list[dict[str, Any]]
 class Quantity:
     """A row of summary.csv. Shares are fractions.
 
-    Low and high bound a 95% interval; for a size or a count, they are the range over repeats.
+    Low and high bound a 95% interval; for a knee or a step, the range over repeats.
     """
 
     name: str

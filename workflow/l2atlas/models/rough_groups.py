@@ -33,7 +33,8 @@ class RoughGroups(NamedTuple):
 def group_rough_profiles(profiles: Floats, radius: float) -> RoughGroups:
     """Groups of the rows of [line, cell] that reach about `radius` cycles rms.
 
-    Noise beyond that splits a slice, and never joins two.
+    Noise beyond that splits a slice, and never joins two. But a difference that lies outside the
+    main terms, and is under `_LEAST_PEAK`, is taken for noise.
     """
     mean, scale = profiles.mean(axis=0, dtype=float), np.sqrt(profiles.shape[1])
     with _thread_pools().limit(limits=1):  # Waking BLAS's threads takes longer than the work.

@@ -14,8 +14,6 @@ from l2atlas.errors import InputError
 from l2atlas.observations import user_headers
 from l2atlas.observations.user_tables import Column, to_mask
 
-OPERATIONS = ("load", "atomic")
-
 _OPERATION_NAMES = (
     re.compile(r"loads?|read|ldg?([._]\w+)*"),
     re.compile(r"atomics?|atomg?([._]\w+)*|atomic[ _]?add"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
-from l2atlas.latency_map import LatencyMap
+from l2atlas.latency_map import OPERATIONS, LatencyMap
 from l2atlas.observations import store, user_cells
 from l2atlas.observations.map_columns import MAP_COLUMNS
 from l2atlas.observations.maps import to_latency_map
@@ -65,7 +65,7 @@ def _from_table(path: Path, columns: dict[str, Column]) -> LatencyMap | Curve:
     if gaps := np.count_nonzero(np.isnan(values)):
         say(f"warning: {path}: {gaps} cells are missing from some reps; the other reps stand in")
     ops, _, sms, addresses = (axis.values for axis in axes)
-    by_op = {user_cells.OPERATIONS[op]: of_op for op, of_op in zip(ops, values, strict=True)}
+    by_op = {OPERATIONS[op]: of_op for op, of_op in zip(ops, values, strict=True)}
     return LatencyMap(sms, addresses, by_op)
 
 
@@ -99,7 +99,7 @@ class _Grid:
             other = np.argmax(address.of_row == line)
             raise InputError(
                 f"{gaps:,} cells of the map are missing: SM {sm.values[which_sm]} has no "
-                f"{user_cells.OPERATIONS[op.values[which_op]]} of the address in row "
+                f"{OPERATIONS[op.values[which_op]]} of the address in row "
                 f"{self._rows[other]} ({self._columns['address'].cells[int(other)].as_py()}). "
                 "Every SM must time the same addresses."
             )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from l2atlas.errors import InputError
+from l2atlas.sizes import GIB, KIB, MIB
 
 MAP_ROLES, CURVE_ROLES = ("sm", "address", "cycles"), ("bytes", "cycles")
 
@@ -23,7 +24,7 @@ _NAMES = {
 }
 CYCLE_UNITS = ("", "cycles", "cycle", "cyc", "clocks", "clk")
 TIME_UNITS = ("ps", "ns", "nsec", "nanoseconds", "us", "µs", "microseconds", "ms", "s", "seconds")
-BYTES_PER_UNIT = {"": 1, "b": 1, "bytes": 1, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+BYTES_PER_UNIT = {"": 1, "b": 1, "bytes": 1, "kib": KIB, "mib": MIB, "gib": GIB}
 UNCLEAR_SIZE_UNITS = ("kb", "mb", "gb")  # People mean 1000 or 1024.
 _UNITS = {
     "cycles": (*CYCLE_UNITS, *TIME_UNITS),

@@ -16,9 +16,10 @@ import pyarrow.parquet as pq
 from l2atlas.arrays import Ints, Mask
 from l2atlas.errors import InputError
 from l2atlas.observations.user_headers import Heading, assign_roles, is_header, roles_among
+from l2atlas.sizes import GIB
 
 # A usual map has under a million rows, and is 25 MiB as CSV.
-MAX_BYTES, MAX_ROWS = 2**30, 20_000_000
+MAX_BYTES, MAX_ROWS = GIB, 20_000_000
 
 _BLANKS = " "  # As a separator: any run of spaces and tabs.
 _SEPARATORS = (",", ";", "\t", "|", _BLANKS)
@@ -49,7 +50,7 @@ def to_mask(truths: Any) -> Mask:
 def refuse_if_too_large(size: int, rows: int = 0) -> None:
     if size > MAX_BYTES or rows > MAX_ROWS:
         raise InputError(
-            f"too large: the limit is {MAX_BYTES // 2**30} GiB and {MAX_ROWS:,} rows. A thousand "
+            f"too large: the limit is {MAX_BYTES // GIB} GiB and {MAX_ROWS:,} rows. A thousand "
             "lines from every SM are enough for a map."
         )
 

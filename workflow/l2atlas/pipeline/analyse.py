@@ -27,10 +27,14 @@ def analyse(
     keep_going: bool = False,
 ) -> Result:
     """With `keep_going`, observations that the analysis refuses give a failed result."""
-    observations = sorted(map(store.read, raw), key=lambda o: o.provenance.repeat)
+    observations: list[store.Observation] = []
     by_experiment: dict[str, list[store.Observation]] = {}
-    for observation in observations:
-        by_experiment.setdefault(observation.provenance.experiment, []).append(observation)
+    for observation in sorted(map(store.read, raw), key=lambda o: o.provenance.repeat):
+        own = by_experiment.setdefault(observation.provenance.experiment, [])
+        # A repeat can be left over from other settings, if fewer have been asked for since.
+        if not own or observation.provenance.settings == own[0].provenance.settings:
+            own.append(observation)
+            observations.append(observation)
     provenances = [observation.provenance for observation in observations]
 
     findings, failed = Findings(), False

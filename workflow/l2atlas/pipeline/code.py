@@ -36,6 +36,12 @@ def libraries_of(sources: Sequence[Path]) -> list[str]:
     return sorted({library for text in texts for library in _SLOW_IMPORT.findall(text)})
 
 
+def forget() -> None:
+    """What the files import, since one of them has changed."""
+    _file_of.cache_clear()
+    _imports.cache_clear()
+
+
 @cache
 def _file_of(module: str) -> Path | None:
     base = paths.PACKAGE.joinpath(*module.split(".")[1:])

@@ -57,7 +57,7 @@ def start() -> str:
 
 def _serve(listener: socket.socket) -> None:
     """Until stdin closes, which it does however the invocation ends."""
-    imported: dict[Path, list[int]] = {}
+    imported = {path: files.version(path) for path in _loaded_sources()}
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         connection, _ = listener.accept()
         streams: list[int] = []
@@ -78,11 +78,17 @@ def _serve(listener: socket.socket) -> None:
     _reap(0)
 
 
+def _loaded_sources() -> list[Path]:
+    own = [module for name, module in sys.modules.items() if name.startswith("l2atlas")]
+    return [Path(module.__file__) for module in own if module.__file__]
+
+
 def _preload(job: str, imported: dict[Path, list[int]]) -> None:
     """`imported` has the version of each source file that this process has loaded."""
     if not all(path.exists() and files.version(path) == own for path, own in imported.items()):
         # Results of the old code would be newer than the edit, and so never be made again.
         imported.clear()
+        code.forget()
         for module in [module for module in sys.modules if module.startswith("l2atlas")]:
             del sys.modules[module]
     name, _, experiment = job.partition(":")

@@ -9,6 +9,7 @@ from l2atlas.experiments.findings import Findings, Quantity, Rows
 from l2atlas.experiments.makespan.costs import fast_map_quantities, part_of, setup_quantities
 from l2atlas.experiments.makespan.points import Point, points_of
 from l2atlas.experiments.makespan.rows import NANO
+from l2atlas.latency_map import OPERATIONS
 from l2atlas.observations.pooling import pooled
 from l2atlas.sizes import MIB
 
@@ -29,7 +30,7 @@ def analyse(job: AnalysisJob) -> Findings:
         for p in (*base.values(), *occupancy, *sizes)
         for v in ("near", "spread", "queue")
     ]
-    policies = [_row(base[op], policy) for op in ("load", "atomic") for policy in _POLICIES]
+    policies = [_row(base[op], policy) for op in OPERATIONS for policy in _POLICIES]
     return Findings(
         [*costs, *_cuts(base, full, sizes), *_example_quantities(examples)],
         [
@@ -142,7 +143,7 @@ def _cut_statements(base: dict[str, Point], full: dict[str, Point]) -> list[str]
         f"{_change(base[op].cut('weighted').value)}, and a queue with no map "
         f"{_change(base[op].cut('queue').value)}. At full occupancy ({full[op].conditions}) tasks "
         f"sent near their data take {_change(full[op].cut('near').value)}."
-        for op in ("load", "atomic")
+        for op in OPERATIONS
     ]
 
 

@@ -6,6 +6,7 @@ from l2atlas.arrays import Columns, select_rows
 from l2atlas.experiments.findings import Quantity
 from l2atlas.experiments.makespan.rows import MILLI, NANO
 from l2atlas.models.statistics import mean_interval, rms
+from l2atlas.sizes import GIB
 
 _PLANNED = {100_000: "planning_seconds", 1_000_000: "planning_seconds_million"}
 
@@ -41,7 +42,7 @@ def setup_quantities(columns: Columns) -> list[Quantity]:
     return [
         Quantity("buffer_map_bytes", "bytes", int(sizes[0])),
         Quantity("buffer_map_seconds", "s", float(seconds[0])),
-        Quantity("buffer_map_seconds_per_gib", "s", seconds[largest] * 2**30 / sizes[largest]),
+        Quantity("buffer_map_seconds_per_gib", "s", seconds[largest] * GIB / sizes[largest]),
         Quantity("buffer_map_rms", "cycles", rms(part_of(columns, "line")["measured"] / MILLI)),
         *(
             Quantity(name, "s", planning["measured"][planning["count"] == tasks].mean() / NANO)

@@ -6,6 +6,7 @@ import numpy as np
 
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.plotting import FigureJob, Plot, die_panels, legend_below, panels
+from l2atlas.latency_map import OPERATIONS
 from l2atlas.models.lowrank import LowRankModel
 
 
@@ -21,7 +22,7 @@ def _heat_map(dies: list[Result]) -> Plot:
         model = die.findings.model
         order = np.lexsort((model["low_rank"]["u"][0], model["partition_of_sm"]))
         slices = np.lexsort((model["low_rank"]["v"][0], model["partition_of_slice"]))
-        for op, panel in zip(("load", "atomic"), row, strict=True):
+        for op, panel in zip(OPERATIONS, row, strict=True):
             cycles = np.array(model["cycles"][op])[np.ix_(order, slices)]
             image = panel.imshow(cycles, aspect="auto", interpolation="none", origin="lower")
             panel.set(title=f"{die.label}: {op}s", xlabel="Slice (sorted)", ylabel="SM (sorted)")
