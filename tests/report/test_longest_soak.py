@@ -27,7 +27,8 @@ def test_the_headline_is_of_the_longest_soaks():
     short = [soak("s1-a", "default", 60, 0.9995), soak("s1-b", "default", 61)]
     assert headline_grid(summary_rows(short))[1][1] == "60 to 61 / 0.99950 to 0.99990"
     results = [*short, soak("s1-b", "soak", 3600, 0.9998)]
-    assert headline_grid(summary_rows(results))[1][1] == "3600 / 0.99980 (1 die)"
+    header, row = headline_grid(summary_rows(results))
+    assert (header[1], row[1]) == ("S1, shipped (1 die)", "3600 / 0.99980")
 
 
 def test_a_short_soak_gives_way_but_a_second_hour_does_not():

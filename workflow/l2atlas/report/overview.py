@@ -1,6 +1,7 @@
 """The summary's rows arranged for reading: the headline table, and quantities by die."""
 
 from collections.abc import Callable, Sequence
+from statistics import mode
 from typing import Any
 
 from l2atlas import paths
@@ -24,29 +25,36 @@ def _grouped(rows: Rows, key: Callable[[dict[str, Any]], str]) -> dict[str, Rows
 def headline_grid(summary: Rows) -> Grid:
     """A column for each GPU model and origin, with the range over its dies and runs."""
     known = [row for row in summary if row["device"] != ALL and row["value"] is not None]
-    columns = _grouped(known, lambda r: f"{r['device'].rpartition('-')[0].upper()}, {r['origin']}")
-    header = ["Finding"]
-    header += [f"{name} ({_dies(rows)})" for name, rows in columns.items()]
-
-    grid = [header]
+    headlines = {}
     for label, entry in read_yaml(paths.HEADLINES).items():
         headline = entry if isinstance(entry, dict) else {"quantities": entry}
         if any(row["quantity"] in headline["quantities"] for row in known):
-            grid.append([label, *(_cell(rows, **headline) for rows in columns.values())])
-    return grid
+            headlines[label] = headline
+
+    columns = [["Finding", *headlines]]
+    by_model = _grouped(known, lambda r: f"{r['device'].rpartition('-')[0].upper()}, {r['origin']}")
+    for name, rows in by_model.items():
+        cells = [_cell(rows, **headline) for headline in headlines.values()]
+        usual = mode([dies for _, dies in cells if dies] or [_dies(rows)])
+        texts = [text if dies in (0, usual) else f"{text} {_counted(dies)}" for text, dies in cells]
+        columns.append([f"{name} {_counted(usual)}", *texts])
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _dies(rows: Rows) -> str:
-    count = len({row["device"] for row in rows})
-    return f"{count} {'die' if count == 1 else 'dies'}"
+def _dies(rows: Rows) -> int:
+    return len({row["device"] for row in rows})
 
 
-def _cell(rows: Rows, quantities: list[str], longest: str | None = None) -> str:
+def _counted(dies: int) -> str:
+    return f"({dies} {'die' if dies == 1 else 'dies'})"
+
+
+def _cell(rows: Rows, quantities: list[str], longest: str | None = None) -> tuple[str, int]:
+    """Its text, and the number of dies behind it."""
     shown = of_longest_runs([r for r in rows if r["quantity"] in (*quantities, longest)], longest)
     by_quantity = _grouped(shown, lambda row: row["quantity"])
     spans = {name: format_span(own) for name, own in by_quantity.items()}
-    text = " / ".join(spans.get(name, "n/a") for name in quantities)
-    return text if not shown or _dies(shown) == _dies(rows) else f"{text} ({_dies(shown)})"
+    return " / ".join(spans.get(name, "n/a") for name in quantities), _dies(shown)
 
 
 def quantity_grid(summary: Rows) -> Grid:
