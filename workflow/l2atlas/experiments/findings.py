@@ -104,6 +104,14 @@ def run_name(device: str, run: str) -> str:
     return device if run in ("default", ALL) else f"{device}/{run}"
 
 
+def cards_by_model(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """One result for each card: its first run stands for it."""
+    cards: dict[str, dict[str, Result]] = {}
+    for result in results:
+        cards.setdefault(result.gpu["model"], {}).setdefault(result.gpu["die"], result)
+    return {model: list(own.values()) for model, own in cards.items()}
+
+
 def in_reading_order(results: Iterable[Result]) -> list[Result]:
     """The user's dies first, then the shipped ones, then what spans them."""
     return sorted(results, key=lambda r: (r.device == ALL, r.origin == SHIPPED, r.device, r.run))

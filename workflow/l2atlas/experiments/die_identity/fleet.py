@@ -10,7 +10,7 @@ import numpy as np
 from l2atlas.arrays import Ints
 from l2atlas.experiments.die_identity.grouping import Fleet
 from l2atlas.experiments.die_identity.paper_classifier import classify_cards
-from l2atlas.experiments.findings import Findings, Quantity, Result, Rows
+from l2atlas.experiments.findings import Findings, Quantity, Result, Rows, cards_by_model
 from l2atlas.models.accuracy import share_interval
 from l2atlas.models.comparison import Thresholds
 from l2atlas.models.fingerprint import Fingerprint
@@ -25,9 +25,7 @@ _PAIR_COLUMNS = (
 
 
 def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
-    cards: dict[str, dict[str, Result]] = {}  # By model and die; a card's first run stands for it.
-    for result in results:
-        cards.setdefault(result.gpu["model"], {}).setdefault(result.gpu["die"], result)
+    cards = cards_by_model(results)
     most = Quantity("cards_of_one_model", "count", max(map(len, cards.values()), default=0))
     if not results:
         return Findings([most])
@@ -48,7 +46,7 @@ def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
         }
         for r, plan in zip(results, plans.tolist(), strict=True)
     ]
-    rivals = [list(own.values()) for own in cards.values() if len(own) > 1]
+    rivals = [own for own in cards.values() if len(own) > 1]
     paper_hits = [classify_cards(cards) for cards in rivals]
     same_pages, other_pages = ([hit for own in paper_hits for hit in own[test]] for test in (0, 1))
     r = [pair["per_sm_r"] for pair in pairs if pair["truth"] == SAME_MODEL]

@@ -7,15 +7,11 @@ from typing import Any
 import numpy as np
 
 from l2atlas.arrays import Floats
-from l2atlas.experiments.findings import Findings, Quantity, Result
+from l2atlas.experiments.findings import Findings, Quantity, Result, cards_by_model
 
 
 def combine(results: list[Result], settings: dict[str, Any]) -> Findings:
-    cards: dict[str, dict[str, Result]] = {}  # By model and die; a card's first run stands for it.
-    for result in results:
-        if not result.gpu["mig"]:
-            cards.setdefault(result.gpu["model"], {}).setdefault(result.gpu["die"], result)
-    dies = {model: list(own.values()) for model, own in cards.items()}
+    dies = cards_by_model(result for result in results if not result.gpu["mig"])
     rows = [
         {"first": a, "second": b, "pairs": len(r), "median_r": np.median(r), "highest_r": r.max()}
         for a, b in combinations_with_replacement(sorted(dies), 2)
