@@ -1,24 +1,45 @@
 """Taking a change of clock out of a map."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from l2atlas.arrays import Floats
+from l2atlas.arrays import Floats, Mask
+
+_BETWEEN_STEPS = 0.02  # Of the clock; well above the difference between two GPCs' clocks.
 
 
 def rescale(cycles: Floats, clock_ratio: Floats, reference: Floats) -> Floats:
     """The [sm, line] map as it would read at the reference's clocks.
 
-    Part of a load's time passes on L2's clock, so its cycles scale by a + b * clock_ratio: b is
-    that part, and a absorbs a change of L2's own clock. Each half of the SMs is corrected with
-    the two numbers fitted to the other half, so a change of map cannot hide in the fit.
+    Part of a load's time passes on L2's clock, so its cycles follow a line in clock_ratio. Each
+    step of the clock then gets two numbers more: L2's own clock may drop with the SM's, and a long
+    wire has more of its time on it. Each half of the SMs is corrected with the fit to the other
+    half, so a change of map cannot hide in it. A cell is NaN if that half has no turn at its step.
     """
-    terms = np.stack([np.ones_like(clock_ratio), clock_ratio - 1], axis=-1)
-    ratio = cycles / reference
-    known = np.isfinite(ratio + clock_ratio)
+    ratio, change = cycles / reference, clock_ratio - 1
+    wire = 1 - np.nanmean(reference) / reference
+    known = np.isfinite(ratio + change)
     half = (np.arange(len(cycles)) // 2 % 2 == 0)[:, None]  # The two SMs of a TPC stay together.
     rescaled = np.full(cycles.shape, np.nan)
     for own in (half, ~half):
-        if (known & ~own).any():
-            fit = np.linalg.lstsq(terms[known & ~own], ratio[known & ~own], rcond=1e-3)[0]
-            rescaled[known & own] = cycles[known & own] / (terms[known & own] @ fit)
+        trend = _line(change, ratio, known & ~own)
+        for step in _clock_steps(clock_ratio, known):
+            scale = trend * _line(change * wire, ratio / trend, step & ~own)
+            rescaled[step & own] = (cycles / scale)[step & own]
     return rescaled
+
+
+def _line(x: Floats, y: Floats, fitted: Mask) -> Floats:
+    """At every x, the straight line through the `fitted` points; NaN if there are none."""
+    if not fitted.any():
+        return np.full(x.shape, np.nan)
+    terms = np.stack([np.ones_like(x), x], axis=-1)
+    return np.asarray(terms @ np.linalg.lstsq(terms[fitted], y[fitted], rcond=1e-3)[0])
+
+
+def _clock_steps(clock_ratio: Floats, known: Mask) -> Iterator[Mask]:
+    """The known cells at each step that the clock stood at."""
+    seen = np.unique(clock_ratio[known])
+    for step in np.split(seen, np.flatnonzero(np.diff(seen) > _BETWEEN_STEPS) + 1):
+        yield known & np.isin(clock_ratio, step)
