@@ -49,12 +49,21 @@ def _counted(dies: int) -> str:
     return f"({dies} {'die' if dies == 1 else 'dies'})"
 
 
+def quantity_spans(
+    summary: Rows, quantities: Sequence[str], longest: str | None
+) -> tuple[dict[str, str], int]:
+    """The range of each quantity that has a value, and the number of dies behind them."""
+    wanted = (*quantities, longest)
+    known = [row for row in summary if row["quantity"] in wanted and row["value"] is not None]
+    shown = of_longest_runs(known, longest)
+    by_quantity = _grouped(shown, lambda row: row["quantity"])
+    return {name: format_span(own) for name, own in by_quantity.items()}, _dies(shown)
+
+
 def _cell(rows: Rows, quantities: list[str], longest: str | None = None) -> tuple[str, int]:
     """Its text, and the number of dies behind it."""
-    shown = of_longest_runs([r for r in rows if r["quantity"] in (*quantities, longest)], longest)
-    by_quantity = _grouped(shown, lambda row: row["quantity"])
-    spans = {name: format_span(own) for name, own in by_quantity.items()}
-    return " / ".join(spans.get(name, "n/a") for name in quantities), _dies(shown)
+    spans, dies = quantity_spans(rows, quantities, longest)
+    return " / ".join(spans.get(name, "n/a") for name in quantities), dies
 
 
 def quantity_grid(summary: Rows) -> Grid:

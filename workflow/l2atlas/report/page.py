@@ -14,9 +14,8 @@ from l2atlas import __version__, paths
 from l2atlas.experiments import describe
 from l2atlas.experiments.findings import ALL, Result, Rows
 from l2atlas.report.claims import DIFFERS, HOLDS, NOT_TESTED, claim_rows, load_rules
-from l2atlas.report.longest_runs import of_longest_runs
-from l2atlas.report.numbers import format_estimate, format_span, format_value
-from l2atlas.report.overview import Grid, headline_grid, quantity_grid
+from l2atlas.report.numbers import format_estimate, format_value
+from l2atlas.report.overview import Grid, headline_grid, quantity_grid, quantity_spans
 from l2atlas.report.tables import as_grid, stacked_tables, summary_rows
 
 # The CSV tables hold every die; the page stays readable.
@@ -89,11 +88,8 @@ def _claims(results: list[Result], summary: Rows) -> list[dict[str, Any]]:
     rows, units = claim_rows(results, rules), {row["quantity"]: row["unit"] for row in summary}
     claims = []
     for name, rule in rules["claims"].items():
-        found: dict[str, Rows] = {key: [] for key in (rule["measured"], *rule.get("beside", []))}
-        for row in of_longest_runs(summary, rule.get("longest")):
-            if row["quantity"] in found and row["value"] is not None:
-                found[row["quantity"]].append(row)
-        spans = {key: format_span(own) for key, own in found.items() if own}
+        beside = rule.get("beside", [])
+        spans, _ = quantity_spans(summary, [rule["measured"], *beside], rule.get("longest"))
         own, unit = [row for row in rows if row["claim"] == name], units.get(rule["measured"], "")
         shown = [
             row | {"measured": format_estimate(row | {"value": row.get("measured")}, unit)}
@@ -104,7 +100,7 @@ def _claims(results: list[Result], summary: Rows) -> list[dict[str, Any]]:
                 "name": name,
                 "rule": rule,
                 "ours": spans.get(rule["measured"], ""),
-                "beside": {key: spans[key] for key in rule.get("beside", []) if key in spans},
+                "beside": {key: spans[key] for key in beside if key in spans},
                 "counts": Counter(row["verdict"] for row in own),
                 "grid": as_grid(shown, ("device", "run", "origin", "measured", "verdict", "note")),
             }
