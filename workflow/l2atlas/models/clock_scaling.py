@@ -1,7 +1,5 @@
 """Taking a change of clock out of a map."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from l2atlas.arrays import Floats, Mask
@@ -21,10 +19,11 @@ def rescale(cycles: Floats, clock_ratio: Floats, reference: Floats) -> Floats:
     wire = 1 - np.nanmean(reference) / reference
     known = np.isfinite(ratio + change)
     half = (np.arange(len(cycles)) // 2 % 2 == 0)[:, None]  # The two SMs of a TPC stay together.
+    steps = _clock_steps(clock_ratio, known)
     rescaled = np.full(cycles.shape, np.nan)
     for own in (half, ~half):
         trend = _line(change, ratio, known & ~own)
-        for step in _clock_steps(clock_ratio, known):
+        for step in steps:
             scale = trend * _line(change * wire, ratio / trend, step & ~own)
             rescaled[step & own] = (cycles / scale)[step & own]
     return rescaled
@@ -38,8 +37,8 @@ def _line(x: Floats, y: Floats, fitted: Mask) -> Floats:
     return np.asarray(terms @ np.linalg.lstsq(terms[fitted], y[fitted], rcond=1e-3)[0])
 
 
-def _clock_steps(clock_ratio: Floats, known: Mask) -> Iterator[Mask]:
+def _clock_steps(clock_ratio: Floats, known: Mask) -> list[Mask]:
     """The known cells at each step that the clock stood at."""
     seen = np.unique(clock_ratio[known])
-    for step in np.split(seen, np.flatnonzero(np.diff(seen) > _BETWEEN_STEPS) + 1):
-        yield known & np.isin(clock_ratio, step)
+    steps = np.split(seen, np.flatnonzero(np.diff(seen) > _BETWEEN_STEPS) + 1)
+    return [known & np.isin(clock_ratio, step) for step in steps]
