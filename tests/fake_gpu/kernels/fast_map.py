@@ -10,11 +10,18 @@ from tests.fake_gpu.memory import at
 IN_PLACE_CYCLES = 20
 
 
+def _share_a_slot(seats, phases):
+    start, lane = np.divmod(seats["phase"], phases)
+    order = np.lexsort((start, lane))
+    start, stop, lane = start[order], (start + seats["count"])[order], lane[order]
+    return bool(np.any((lane[1:] == lane[:-1]) & (start[1:] < stop[:-1])))
+
+
 def _follow_timetable(chain, op, gpu, table):
     table, faults = table[0], gpu.settings
     gpu.clock.launch += 1
     seats = at(table["seats"], table["sm_limit"], SEAT)
-    crowded = np.bincount(seats["phase"][seats["count"] > 0]).max() > 1
+    crowded = _share_a_slot(seats[seats["count"] > 0], int(table["phases"]))
     timed_in_full = (chain, table["steps"]) == ("chase", 64)
     dip, collision = (
         waiting.pop(0) if waiting and timed_in_full else 0

@@ -27,6 +27,7 @@ _WARM_UP_STEPS = 2  # As in the kernel.
 _PILOT_STEPS, _PILOT_STEP_NS = 16, 1000.0  # Slower than any L2 hit, even at an idle clock.
 _SLOT_MARGIN = 1.05  # The pilot's line need not be the farthest.
 _LAUNCH_NS = 20e6  # The longest that another stream has to wait for the SMs.
+_WAIT_NS = 4e6  # Well within what the kernel waits for a slot.
 
 
 @dataclass(frozen=True)
@@ -105,13 +106,34 @@ class Timetable:
         wait = self.queue(chain, op, lines.ravel(), seats, steps)
         return lambda: wait().windows.reshape(lines.shape)
 
+    def queue_visits(
+        self, chain: str, op: str, rows: Ints, lines: Ints, steps: int
+    ) -> Callable[[], Ints]:
+        """The same, but an SM may come up many times. It then takes all its turns at a stretch."""
+        order, waits = np.argsort(rows, kind="stable"), []
+        batches = -(-lines.size // self.lines_per_launch(steps, 1, _WAIT_NS))
+        for batch in np.array_split(order, min(batches, len(order))):
+            counts = np.bincount(rows[batch], minlength=len(self.sms)) * lines.shape[1]
+            earlier = np.cumsum(counts) - counts
+            seats = seats_for(earlier, counts, np.zeros_like(counts), earlier * (counts > 0))
+            waits.append(self.queue(chain, op, lines[batch].ravel(), seats, steps, phases=1))
+
+        def windows() -> Ints:
+            found = np.concatenate([wait().windows for wait in waits])
+            return found.reshape(lines.shape)[np.argsort(order)]
+
+        return windows
+
     def run(self, chain: str, op: str, lines: Ints, seats: NDArray[Any], steps: int) -> TimedSeats:
         return self.queue(chain, op, lines, seats, steps)()
 
     def queue(
-        self, chain: str, op: str, lines: Ints, seats: NDArray[Any], steps: int
+        self, chain: str, op: str, lines: Ints, seats: NDArray[Any], steps: int, phases: int = 0
     ) -> Callable[[], TimedSeats]:
-        """`lines` holds addresses, and `seats` a SEAT for each of `self.sms`."""
+        """`lines` holds addresses, and `seats` a SEAT for each of `self.sms`.
+
+        An SM's visits are `phases` slots apart: by default, as many as the seats have phases.
+        """
         cupy, sm_limit = self.gpu.cupy, int(self.sms[-1]) + 1
         by_smid = np.zeros(sm_limit, SEAT)
         by_smid[self.sms] = seats
@@ -121,7 +143,7 @@ class Timetable:
         )
         windows_at = STATE.itemsize + sm_limit * TURN_RECORD.itemsize
         size = windows_at + 4 * int((seats["row"] + seats["count"]).max())
-        sizes = (sm_limit, seats["phase"].max() + 1, int(self.slot_ns(op, steps)), steps)
+        sizes = (sm_limit, phases or seats["phase"].max() + 1, int(self.slot_ns(op, steps)), steps)
 
         def launch() -> tuple[DeviceArray, DeviceArray, Callable[[], NDArray[np.uint8]]]:
             inputs, outputs = cupy.asarray(given), cupy.zeros(size, np.uint8)

@@ -1,6 +1,7 @@
 """The fast map: sort lines into slices roughly, then time one line of each slice with care."""
 
 from dataclasses import dataclass
+from itertools import tee
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from l2atlas.mapping.joining import queue_joining
 from l2atlas.mapping.serial_sample import SerialSample, queue_sample
 from l2atlas.mapping.steadiness import OTHER_WORK, Sentinel, persist
 from l2atlas.models.resistant_line import median
-from l2atlas.models.rough_groups import group_rough_profiles
+from l2atlas.models.rough_groups import group_rough_sweeps
 from l2atlas.models.statistics import rms
 from l2atlas.progress import say
 
@@ -96,21 +97,21 @@ def _attempt(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial
     for _ in range(_SAMPLES):
         sentinel.queue()
         queued.append(queue_sample(timetable, lines, rng))
-    rough = np.empty((len(OPERATIONS), sms, len(lines)), np.float32)
-    for wait, own in zip(sweeps, rough, strict=True):
-        np.multiply(wait(), 1 / ROUGH_STEPS, out=own, dtype=np.float32)
-    sentinel.require_steady(first=2)  # Those around the sweeps.
     sentinel.queue()
-    groups = group_rough_profiles(rough.reshape(-1, len(lines)).T, _ROUGH_RADIUS)
-    noise = len(groups.typical) > max(_FEW_GROUPS, len(lines) // 2) and not serial
+    sentinel.require_steady(first=1)
+    rough, kept = tee(np.multiply(wait(), 1 / ROUGH_STEPS, dtype=np.float32) for wait in sweeps)
+    labels, typical = group_rough_sweeps(rough, _ROUGH_RADIUS)
+    sentinel.require_steady(first=1)  # The one after the sweeps.
+    noise = len(typical) > max(_FEW_GROUPS, len(lines) // 2) and not serial
     # Timing noise with care would hold the GPU for long, and in vain.
-    typical = lines[groups.typical]
-    joined = None if noise else queue_joining(timetable, typical, sentinel, rng, serial)
+    joined = None if noise else queue_joining(timetable, lines[typical], sentinel, rng, serial)
+    sentinel.require_steady(first=_SAMPLES)
     samples = [wait() for wait in queued]
-    labels, tables = groups.labels, groups.profiles
     if joined:
         slice_of, tables = joined()
         labels = slice_of[labels]
+    else:
+        tables = np.concatenate([own[:, typical] for own in kept]).T
     sentinel.require_steady()
 
     cycles, error = _held_to(samples, labels, tables)

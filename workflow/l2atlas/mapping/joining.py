@@ -75,23 +75,28 @@ def _gaps_repeat(timetable: Timetable, pairs: Ints, gaps: Floats) -> Mask:
     by_op = gaps.reshape(len(pairs), len(OPERATIONS), len(timetable.sms))
     apart = np.zeros(len(pairs), np.bool_)
     for ops in np.argsort(-np.square(by_op).sum(axis=2)).T:  # The more telling operation first.
-        waits = {
-            pair: _queue_gap(timetable, OPERATIONS[ops[pair]], pairs[pair], by_op[pair, ops[pair]])
-            for pair in np.flatnonzero(~apart)
-        }
-        for pair, wait in waits.items():
-            apart[pair] = wait() > _CONFIRMED_GAP
+        due = [np.flatnonzero(~apart & (ops == op)) for op in range(len(OPERATIONS))]
+        waits = [
+            (own, _queue_gaps(timetable, OPERATIONS[op], pairs[own], by_op[own, op]))
+            for op, own in enumerate(due)
+            if len(own)
+        ]
+        for own, wait in waits:
+            apart[own] = wait() > _CONFIRMED_GAP
     return apart
 
 
-def _queue_gap(timetable: Timetable, op: str, pair: Ints, gap: Floats) -> Callable[[], float]:
-    rows = np.argsort(-np.abs(gap))[:_CONFIRMING_SMS]
-    lines = np.tile(pair, (len(rows), 2))
-    wait = timetable.queue_turns("in_place", op, rows, lines, _CONFIRMING_STEPS)
+def _queue_gaps(timetable: Timetable, op: str, pairs: Ints, gaps: Floats) -> Callable[[], Floats]:
+    rows = np.argsort(-np.abs(gaps))[:, :_CONFIRMING_SMS]
+    lines = np.tile(np.repeat(pairs, rows.shape[1], axis=0), 2)
+    wait = timetable.queue_visits("in_place", op, rows.ravel(), lines, _CONFIRMING_STEPS)
+    signs = np.sign(np.take_along_axis(gaps, rows, axis=1))
 
-    def repeated() -> float:
-        once, again = np.hsplit(wait() / _CONFIRMING_STEPS, 2)
-        require_quiet(again - once)
-        return median((once + again) @ [0.5, -0.5] * np.sign(gap[rows]))
+    def repeated() -> Floats:
+        cycles = wait().reshape(*rows.shape, -1) / _CONFIRMING_STEPS
+        once, again = cycles[..., :2], cycles[..., 2:]
+        for differences in again - once:
+            require_quiet(differences)
+        return np.array([median(own) for own in (once + again) @ [0.5, -0.5] * signs])
 
     return repeated
