@@ -30,6 +30,7 @@ class Machine:
         self.clock = Clock(settings)
         self.device, self.has_context = 0, False
         self.grid = None  # The blocks and threads of the running kernel.
+        self.warm_lines = set()
         self.synchronized = []  # The streams that were waited for.
         self.before_launch = lambda kernel: None  # Replace it to act at a kernel of some name.
 

@@ -55,6 +55,7 @@ class Settings:
     # Faults of the fast map, in cycles, while several SMs are at work.
     crowding: float = 0.0  # On every cell.
     unlucky_lines: float = 0.0  # On every fiftieth line.
+    cold_lines: float = 0.0  # Up to this much, on the first window of every line.
     phantom: float = 0.0  # On half the lines of one slice.
     collisions: list = field(default_factory=list)  # One for each full-length sweep, until used up;
     dips: list = field(default_factory=list)  # and these even with one SM at work.

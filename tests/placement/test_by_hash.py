@@ -75,6 +75,16 @@ def test_few_lines_of_each_page_are_timed(machine):
     assert np.median(np.unique(np.array(list(timed)) // PAGE, return_counts=True)[1]) <= 32
 
 
+def test_lines_that_are_not_in_l2_cost_no_second_try(machine):
+    right_map(machine)
+    launches = []
+    for machine.settings.cold_lines in (0.0, 100.0):
+        before = machine.clock.launch
+        right_map(machine)
+        launches.append(machine.clock.launch - before)
+    assert launches[1] < launches[0] + 10
+
+
 @pytest.mark.parametrize(
     ("size", "skip"), [(SIZE, 77), (SIZE + 1, 0), (SIZE + 300, PAGE - 5), (SIZE + 999, PAGE // 2)]
 )

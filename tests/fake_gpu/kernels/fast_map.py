@@ -38,6 +38,11 @@ def _follow_timetable(chain, op, gpu, table):
         if crowded:
             cycles += faults.crowding * np.sin(row + slices)
             cycles += faults.unlucky_lines * (lines // 128 % 50 == 0)
+        if crowded and faults.cold_lines:
+            first_here = lines // 128 % len(gpu.die.sms) == row
+            cold = first_here & ~np.isin(lines, list(gpu.warm_lines))
+            cycles += gpu.rng.uniform(0, faults.cold_lines, count) * cold
+            gpu.warm_lines.update(lines[cold].tolist())
         if crowded and chain == "chase":
             cycles -= collision * (row < 2) * (lines // 128 % 3 == 0)
             cycles += faults.phantom * (slices == 0) * (lines // 128 % 2)

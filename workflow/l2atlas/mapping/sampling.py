@@ -8,6 +8,7 @@ import numpy as np
 from l2atlas.arrays import Ints
 from l2atlas.gpu.context import DeviceArray, Gpu
 from l2atlas.gpu.timetable import Timetable
+from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import FastMap, map_quickly
 from l2atlas.mapping.memory import Memory
 from l2atlas.sizes import LINE_BYTES
@@ -27,19 +28,27 @@ def map_slices(timetable: Timetable, memory: Memory, rng: np.random.Generator) -
         pointer, size = _spare(timetable.gpu).data.ptr, _SPAN_BYTES
     first, available = pointer // LINE_BYTES, size // LINE_BYTES
 
-    def sample(slices: int) -> Ints:
+    def map_sample(slices: int) -> FastMap:
         picks = rng.choice(available, min(available, lines_to_meet(slices)), replace=False)
-        return np.asarray((first + picks) * LINE_BYTES, np.uint64)
+        lines = np.asarray((first + picks) * LINE_BYTES, np.uint64)
+        _warm(timetable, lines)
+        return map_quickly(timetable, lines, rng)
 
-    fast_map = map_quickly(timetable, sample(_FIRST_GUESS), rng)
+    fast_map = map_sample(_FIRST_GUESS)
     while len(fast_map.lines) < min(available, lines_to_meet(fast_map.slices)):
-        fast_map = map_quickly(timetable, sample(fast_map.slices * 5 // 4), rng)
+        fast_map = map_sample(fast_map.slices * 5 // 4)
     return fast_map
 
 
 def lines_to_meet(slices: int) -> int:
     """How many random lines leave none of these slices out, but once in a thousand samples."""
     return math.ceil(slices * math.log(slices / _MISS_CHANCE))
+
+
+def _warm(timetable: Timetable, lines: Ints) -> None:
+    """From every SM, since one miss for each line would make the rough sweeps look like noise."""
+    for op in OPERATIONS:
+        timetable.queue_sweep("in_place", op, lines, steps=1, phases=1)
 
 
 @cache

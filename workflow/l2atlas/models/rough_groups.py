@@ -54,7 +54,7 @@ def group_rough_sweeps(sweeps: Iterable[Floats], radius: float) -> tuple[Ints, I
             parts.append(_denoise(np.subtract(sweep.T, sweep.mean(axis=1), dtype=np.float32))[0])
             cells += len(sweep)
         points = np.hstack(parts)
-        if points.shape[1] < cells:  # The sweeps share many of their terms, but not their noise.
+        if len(points) > _TERMS_TRIED:  # The sweeps share many terms, but not their noise.
             points = points @ _real_terms(points, cells)
         return _group(points, radius * np.sqrt(cells))
 
