@@ -1,6 +1,8 @@
 """Grouping lines whose latency profiles agree within the noise."""
 
 from dataclasses import dataclass
+from importlib import import_module
+from threading import Thread
 
 import numpy as np
 
@@ -20,6 +22,11 @@ class Clusters:
     labels: Ints
     widest: float  # The largest distance that was merged,
     closest: float  # and the smallest that was not; both in cycles rms.
+
+
+def preload_clustering() -> None:
+    """Start the slow import that `cluster` needs, for a caller that will wait for the GPU first."""
+    Thread(target=import_module, args=["scipy.cluster.hierarchy"]).start()
 
 
 def cut_over_noise(cells: int) -> float:

@@ -48,11 +48,7 @@ class Layout:
 
     def line_of(self, offsets: ArrayLike) -> Ints:
         """The place of each byte offset in `slice_of_line`."""
-        wanted = on_host(offsets)
-        if wanted.size and wanted.dtype.kind not in "iu":
-            raise InputError(f"offsets must be integers, not {wanted.dtype}")
-        if wanted.size and not 0 <= wanted.min() <= wanted.max() < self.size:
-            raise InputError(f"offsets must lie within the buffer's {self.size} bytes")
+        wanted = checked_offsets(on_host(offsets), self.size)
         return (wanted.astype(np.int64) + self.lead) // LINE_BYTES
 
     def lines(self) -> Ints:
@@ -85,6 +81,15 @@ class Layout:
         if not 0 <= count <= len(lines):
             raise InputError(f"{count} lines were asked for; the buffer has {len(lines)}")
         return lines
+
+
+def checked_offsets(offsets: NDArray[Any], size: int) -> NDArray[Any]:
+    """They may also be a CuPy array."""
+    if offsets.size and offsets.dtype.kind not in "iu":
+        raise InputError(f"offsets must be integers, not {offsets.dtype}")
+    if offsets.size and not 0 <= int(offsets.min()) <= int(offsets.max()) < size:
+        raise InputError(f"offsets must lie within the buffer's {size} bytes")
+    return offsets
 
 
 def on_host(values: Any) -> NDArray[Any]:

@@ -23,6 +23,7 @@ from l2atlas.mapping.partition_probe import (
 from l2atlas.mapping.streams import is_capturing, stream_handle
 from l2atlas.models.address_hash import parity
 from l2atlas.placement.arrivals import arrivals_on
+from l2atlas.placement.layout import checked_offsets
 
 _THREADS = 256
 
@@ -82,7 +83,7 @@ class PartitionMap:
         """The partition of each offset: a CuPy array if they are on the GPU, or else NumPy's."""
         if hasattr(offsets, "__cuda_array_interface__"):
             return self._partition_on_device(offsets)
-        wanted = self._checked(np.asarray(offsets)).astype(np.int64)
+        wanted = checked_offsets(np.asarray(offsets), self._memory.size).astype(np.int64)
         page_bytes = self._die.gpu.page_bytes
         wanted += self._memory.pointer % page_bytes
         return (parity(wanted, self.mask) ^ self.page_flips[wanted // page_bytes]).astype(np.uint8)
@@ -96,19 +97,13 @@ class PartitionMap:
         with self._die.gpu.cupy.cuda.Device(self._memory.device):
             return arrivals_on(self.device).argument(self._pages.struct, stream_handle(stream))
 
-    def _checked(self, offsets: Any) -> Any:
-        if offsets.size and offsets.dtype.kind not in "iu":
-            raise InputError(f"offsets must be integers, not {offsets.dtype}")
-        if offsets.size and not 0 <= int(offsets.min()) <= int(offsets.max()) < self._memory.size:
-            raise InputError(f"offsets must lie within the array's {self._memory.size} bytes")
-        return offsets
-
     def _partition_on_device(self, offsets: Any) -> DeviceArray:
         gpu, cupy = self._die.gpu, self._die.gpu.cupy
         with cupy.cuda.Device(self._memory.device):
             # Through DLPack, PyTorch orders its current stream before ours.
             given = cupy.from_dlpack(offsets) if hasattr(offsets, "data_ptr") else offsets
-            wanted = self._checked(cupy.asarray(given)).astype(np.int64, order="C", copy=False)
+            wanted: DeviceArray = checked_offsets(cupy.asarray(given), self._memory.size)
+            wanted = wanted.astype(np.int64, order="C", copy=False)
             found = cupy.zeros(wanted.shape, np.uint8)
             if wanted.size:
                 arguments = np.uint64(self._memory.pointer), wanted, np.int64(wanted.size), found

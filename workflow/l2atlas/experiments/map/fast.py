@@ -1,8 +1,5 @@
 """The map's lines, measured with the fast map rather than in serial turns."""
 
-from importlib import import_module
-from threading import Thread
-
 from l2atlas.errors import DisturbedError
 from l2atlas.experiments.map.every_line import REPS, time_every_line
 from l2atlas.experiments.map.fit import MapFit, fit_map
@@ -10,6 +7,7 @@ from l2atlas.experiments.map.spec import Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.mapping.fast_map import TOLERANCE, map_concurrently
+from l2atlas.models.clustering import preload_clustering
 from l2atlas.observations.maps import to_latency_map
 
 _FAST_ATTEMPTS = 2
@@ -30,8 +28,7 @@ def measure_and_fit(job: ProbeJob[Settings], terms: int) -> tuple[Measurement, M
         facts["check_rms"] = fast_map.disagreement
         if fast_map.disagreement > TOLERANCE:
             break
-        # The fit's slowest import takes about as long as these sweeps wait for the GPU.
-        Thread(target=import_module, args=["scipy.cluster.hierarchy"]).start()
+        preload_clustering()
         columns = time_every_line(timetable, fast_map, buffer, offsets, job.timing, rng)
         fit = fit_map(to_latency_map(columns), terms)
         slices = fit.die.slices

@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from importlib import import_module
-from threading import Thread
 from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Ints, flatten_grid, stack_rows
+from l2atlas.arrays import Columns, Ints, padded_grid, stack_rows
 from l2atlas.errors import MeasurementError, NotSupportedError
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.experiments.slice_hash.spec import EXPERIMENT, Settings
@@ -19,6 +17,7 @@ from l2atlas.mapping.hash_cache import hash_cache
 from l2atlas.mapping.hash_learning import even_labeller, label_pages
 from l2atlas.mapping.memory import borrow
 from l2atlas.mapping.sampling import map_slices
+from l2atlas.models.clustering import preload_clustering
 from l2atlas.models.hash_fitting import fit_hash
 from l2atlas.models.page_keys import Labeller, find_keys
 from l2atlas.models.slice_hash import SliceHash
@@ -93,8 +92,7 @@ def _serial_lines(job: ProbeJob[Settings], learned: SliceHash, keys: Ints) -> In
 def _serial_turns(job: ProbeJob[Settings], test: ChainBuffer, offsets: Ints) -> list[Columns]:
     """One sweep can split a slice, so a line of each of its groups is timed twice more."""
     test.link(offsets, offsets)
-    # Grouping's slowest import, while the sweep waits for the GPU.
-    Thread(target=import_module, args=["scipy.cluster.hierarchy"]).start()
+    preload_clustering()
     serial = job.map_lines(test, offsets, 1).columns
     die = reduce_to_slices(to_latency_map(serial))
     first = np.unique(die.slices.of_line, return_index=True)[1][:_MOST_GROUPS]
@@ -103,5 +101,4 @@ def _serial_turns(job: ProbeJob[Settings], test: ChainBuffer, offsets: Ints) -> 
 
 
 def _rows(part: str, **values: Any) -> Columns:
-    unused = {name: "" if kind == "str" else 0 for name, kind in EXPERIMENT.columns.items()}
-    return flatten_grid(**(unused | values | {"part": part}))
+    return padded_grid(EXPERIMENT.columns, part=part, **values)
