@@ -68,7 +68,8 @@ def label_means(rows: Floats, labels: Ints) -> Floats:
 
 def close_pairs(profiles: Floats, radius: float) -> Ints:
     """[pair, 2]: the rows within `radius` cycles rms of each other, closest first."""
-    distances = distances_to_others(profiles)
+    with one_blas_thread():
+        distances = distances_to_others(profiles)
     pairs = np.argwhere(np.triu(distances <= radius))
     return pairs[np.argsort(distances[tuple(pairs.T)], kind="stable")]
 
