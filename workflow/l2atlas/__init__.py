@@ -1,8 +1,8 @@
 """Measure how L2 latency differs from SM to SM and slice to slice on an NVIDIA GPU."""
 
 import os
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # Every job starts here, and `typing` is slow to import.
 if TYPE_CHECKING:
     import l2atlas.report.results_folder
 

@@ -6,6 +6,7 @@ The fork server of `multiprocessing` will not do: it serves only the process tha
 """
 
 import atexit
+import gc
 import json
 import os
 import select
@@ -64,6 +65,7 @@ def _serve(listener: socket.socket) -> None:
             with connection.makefile("rb") as lines:
                 request = json.loads(lines.readline())
             _preload(*request["job"])
+            gc.freeze()  # Or each job's collector would visit, and so copy, every library.
             if os.fork() == 0:
                 listener.close()
                 _become_job(connection, streams, request)
@@ -123,5 +125,6 @@ def _reap(options: int) -> None:
 if __name__ == "__main__":
     # Ctrl-C reaches the clients, whose jobs end with them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(50_000)  # A figure makes many small objects.
     _serve(socket.socket(fileno=int(sys.argv[1])))
     os._exit(0)  # Unloading the libraries would take a while.

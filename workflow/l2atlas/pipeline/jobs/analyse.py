@@ -1,7 +1,6 @@
 """Analyse one die's observations of one experiment."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,6 +8,7 @@ from l2atlas.errors import AtlasError, NotSupportedError
 from l2atlas.experiments import describe, load_part
 from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Findings, GpuFacts, Result
 from l2atlas.experiments.shared.analysing import AnalysisJob
+from l2atlas.experiments.shared.compared_dies import grouped
 from l2atlas.observations import catalog, store
 from l2atlas.pipeline.state import receipts
 from l2atlas.settings import Section
@@ -36,15 +36,12 @@ def analyse_die(
     keep_going: bool = False,
 ) -> Result:
     """With `keep_going`, observations that the analysis refuses give a failed result."""
-    observations: list[store.Observation] = []
-    by_experiment: dict[str, list[store.Observation]] = {}
-    read = map(store.read, raw)
-    for observation in sorted(read, key=lambda o: (o.provenance.repeat, o.provenance.experiment)):
-        own = by_experiment.setdefault(observation.provenance.experiment, [])
-        # A repeat can be left over from other settings, if fewer have been asked for since.
-        if not own or observation.provenance.settings == own[0].provenance.settings:
-            own.append(observation)
-            observations.append(observation)
+    read = [store.read(path) for path in raw]
+    read.sort(key=lambda o: (o.provenance.repeat, o.provenance.experiment))
+    # A repeat can be left over from other settings, if fewer have been asked for since.
+    first = {o.provenance.experiment: o.provenance.settings for o in reversed(read)}
+    observations = [o for o in read if o.provenance.settings == first[o.provenance.experiment]]
+    by_experiment = grouped(observations, lambda o: o.provenance.experiment)
     provenances = [observation.provenance for observation in observations]
 
     findings, failed = Findings(), False
@@ -62,7 +59,7 @@ def analyse_die(
             unsupported, failed = str(error) if isinstance(error, AtlasError) else repr(error), True
     disturbed = _BUSY if any(p.busy for p in provenances) else None
     if disturbed:
-        findings = replace(findings, statements=[disturbed, *findings.statements])
+        findings = Findings.joined([Findings(statements=[disturbed]), findings])
     return Result(
         experiment=experiment,
         device=provenances[0].device.name,
