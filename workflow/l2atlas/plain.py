@@ -11,10 +11,10 @@ _EIGHT_DIGITS = ".8g"
 
 def to_plain(value: Any) -> Any:
     """Dataclasses, tuples and NumPy values as dicts, lists and numbers; NaN as None."""
-    if type(value) is float:  # The commonest kinds come first: a model has 100,000 numbers.
+    if isinstance(value, float):  # The commonest kinds come first: a model has 100,000 numbers.
         if not math.isfinite(value):
             return None
-        return value if value.is_integer() else float(format(value, _EIGHT_DIGITS))
+        return float(value) if value.is_integer() else float(format(value, _EIGHT_DIGITS))
     if type(value) in (int, str):
         return value
     if hasattr(value, "tolist"):

@@ -1,10 +1,11 @@
 """What an analysis finds, and its stored form under results/models/."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypedDict
+
+from pydantic_core import from_json  # Three times as fast as `json`.
 
 from l2atlas import files
 from l2atlas.errors import InputError
@@ -115,7 +116,7 @@ class Result:
     def load(cls, path: Path, *, bulk: bool = True) -> Self:
         """Without `bulk`, the model and exports are dropped: a fleet's would fill the memory."""
         try:
-            plain = json.loads(path.read_bytes())
+            plain = from_json(path.read_bytes())
             if plain["format_version"] > MODEL_FORMAT_VERSION:
                 raise InputError(f"{path} is from a newer l2atlas; upgrade to read it")
             quantities = [Quantity(**row) for row in plain["findings"]["quantities"]]

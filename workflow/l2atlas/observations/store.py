@@ -105,8 +105,9 @@ def read_header(path: Path) -> Header:
 
 def read(path: Path) -> Observation:
     header, file = _open(path)
-    table = file.read(use_threads=False)
-    return Observation(header, {name: _to_numpy(table[name]) for name in header.column_types})
+    # One at a time, so that each is decoded in the memory of the last.
+    columns = (file.read([name], use_threads=False)[name] for name in header.column_types)
+    return Observation(header, dict(zip(header.column_types, map(_to_numpy, columns), strict=True)))
 
 
 def _footer(path: Path) -> dict[bytes, bytes]:
