@@ -104,7 +104,7 @@ def test_the_ready_kernels_stand_beside_their_worst_size(lookups, gains):
 
 
 def test_nothing_is_said_without_data():
-    assert key_findings([]) == advise([]).gains == advise([]).losses == []
+    assert key_findings([], judge_claims([])) == advise([]).gains == advise([]).losses == []
     assert "no findings" in findings_markdown([], judge_claims([]))
 
 
@@ -112,7 +112,8 @@ def test_nothing_is_said_without_data():
     ("text", "expected"),
     [
         (span([0.99996], "r"), "r 0.99996"),
-        (span([0.9999998], "R2"), "R² 0.999999"),
+        (span([0.9999998], "R2"), "R² 0.9999998"),
+        (span([0.0003, 0.995], "fraction"), "0.03% to 99.5%"),
         (span([0.874, 0.9997], "fraction"), "87% to 99.97%"),
         (span([0.0996], "cycles"), "0.10 cycles"),
         (span([28.11 * 2**20, 29 * 2**20], "bytes"), "28 to 29 MiB"),

@@ -83,7 +83,11 @@ def test_two_l40s_replicate_the_paper_with_our_dies_and_without(two_l40s, our_di
 
 
 def test_the_findings_speak_of_the_users_gpu(two_l40s, our_dies, tmp_path):
-    findings = key_findings(with_comparisons(two_l40s + our_dies, tmp_path))
+    def findings_of(dies):
+        results = with_comparisons(dies, tmp_path)
+        return key_findings(results, judge_claims(results))
+
+    findings = findings_of(two_l40s + our_dies)
     assert {own.dies for own in findings} == {"2 L40 dies, measured here"}
     said = " ".join(own.headline for own in findings)
     for words in (
@@ -93,7 +97,7 @@ def test_the_findings_speak_of_the_users_gpu(two_l40s, our_dies, tmp_path):
         "each of these cards",
     ):
         assert words in said
-    ours = " ".join(own.headline for own in key_findings(with_comparisons(our_dies, tmp_path)))
+    ours = " ".join(own.headline for own in findings_of(our_dies))
     assert "2 partitions" in ours
     assert "Unlike on the paper's L40" in ours
 

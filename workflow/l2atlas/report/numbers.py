@@ -1,7 +1,6 @@
 """Numbers as people read them. The CSV tables keep the full precision."""
 
 from collections.abc import Sequence
-from math import floor, log10
 from typing import Any
 
 from l2atlas.sizes import format_size
@@ -17,20 +16,29 @@ def format_number(value: float) -> str:
     if abs(value) < 1e-4:
         return f"{value:.1e}"
     if 0.99 < abs(value) < 1:
-        return f"{value:.{max(5, _places_to_show(1 - abs(value)))}f}"
-    digits = 4 if abs(value) >= 10 else 3
-    return f"{value:.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
+        return short_of(value, 5, ends=(-1, 1))
+    return significant(value, 4 if abs(value) >= 10 else 3)
 
 
-def _places_to_show(gap: float) -> int:
-    """Decimal places up to the first digit of `gap` that is not zero."""
-    return -floor(log10(gap) + 1e-9) if gap else 0
+def significant(value: float, digits: int) -> str:
+    return f"{value:.{_places(value, digits)}f}"
+
+
+def short_of(value: float, places: int, ends: Sequence[int]) -> str:
+    """Near an end of its scale, with the places that show the gap: it must not round to the end."""
+    gap = min(abs(value - end) for end in ends)
+    return f"{value:z.{max(places, _places(gap, 1))}f}"
+
+
+def _places(value: float, digits: int) -> int:
+    """The decimal places that hold this many significant digits."""
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return max(0, digits - 1 - exponent)
 
 
 def format_value(value: float, unit: str) -> str:
     if unit == "fraction":
-        gap = 100 * min(abs(value), abs(1 - value))  # Must not round to 0 or 100.
-        return f"{100 * value:z.{max(1, _places_to_show(gap))}f}%"
+        return short_of(100 * value, 1, ends=(0, 100)) + "%"
     if unit == "bytes":
         return format_size(value)
     if unit == "boolean":

@@ -35,7 +35,7 @@ def render_page(sources: PageSources) -> str:
         shipped=dies.cards_of(sources.runs, SHIPPED),
         warnings=dies.warnings(sources),
         maps=explorable_maps(sources),
-        findings=key_findings(sources.results),
+        findings=key_findings(sources.results, claims),
         advice=advise(sources.results),
         claims=claims,
         tallies=tallies(claim_rows(claims)),

@@ -1,41 +1,31 @@
 """Figures as they stand in a sentence: with their unit, and no more digits than matter."""
 
 from collections.abc import Iterable, Sequence
-from math import floor, log10
 
 from l2atlas.experiments.findings import Quantity
+from l2atlas.report.numbers import short_of, significant
 from l2atlas.sizes import MIB, format_size
 
 _BEFORE = {"R2": "R² ", "r": "r "}
 _AFTER = {"fraction": "%", "ratio": "x", "count": "", "bytes": "", "": ""}
-_MOST_PLACES = 6
 
 
 def _digits(value: float, unit: str) -> str:
     if unit == "bytes":
         return format_size(_whole_mebibytes(value))
     if unit in _BEFORE:
-        return _below(value, 1, 3)
+        return short_of(value, 3, ends=(-1, 1))
     if unit == "fraction":
-        return _below(100 * value, 100, 1 if abs(value) < 0.1 or 0.99 < value < 1 else 0)
+        return short_of(100 * value, 1 if abs(value) < 0.1 else 0, ends=(0, 100))
     if unit == "ratio":
         return f"{value:,.{0 if value >= 10 else 1 if value >= 3 else 2}f}"
     if float(value).is_integer() or abs(value) >= 10:
         return f"{value:,.0f}"
-    return f"{value:.{1 - floor(log10(abs(float(f'{value:.2g}'))))}f}"
+    return significant(value, 2)
 
 
 def _whole_mebibytes(size: float) -> float:
     return round(size / MIB) * MIB if size >= 10 * MIB else size
-
-
-def _below(value: float, perfect: int, places: int) -> str:
-    """A score that is not perfect must not round to one that is."""
-    while places < _MOST_PLACES and value < perfect == round(value, places):
-        places += 1
-    if value < perfect:
-        value = min(value, perfect - 10**-places)
-    return f"{value:z.{places}f}"
 
 
 def span(values: Iterable[float], unit: str) -> str:

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from l2atlas.experiments.findings import Result
 from l2atlas.report.groups import short_model
 from l2atlas.report.takeaways.evidence import Evidence, Takeaway, take_away
-from l2atlas.report.verdicts.judging import judge_claims
-from l2atlas.report.verdicts.outcomes import DIFFERS, HOLDS, NOT_TESTED
+from l2atlas.report.verdicts.outcomes import DIFFERS, HOLDS, NOT_TESTED, Claim
 from l2atlas.report.wording import counted, listed, span
 
 _GOOD_FIT = 0.95  # R², for the words "follows wire distance".
 
 
-def key_findings(results: Sequence[Result]) -> list[Takeaway]:
+def key_findings(results: Sequence[Result], claims: Sequence[Claim]) -> list[Takeaway]:
     """About five, the user's own GPU first."""
     topics = [_latency, _partitions, _additive_model, _wire_distance, _identity]
-    return take_away(results, topics, judge_claims(results))
+    return take_away(results, topics, claims)
 
 
 def _outcome(dies: Evidence, claim: str) -> str:

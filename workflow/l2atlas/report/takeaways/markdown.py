@@ -19,8 +19,8 @@ Row = tuple[str, Takeaway]  # With the words that mark a gain or a loss.
 
 
 def findings_markdown(results: Sequence[Result], claims: Sequence[Claim]) -> str:
-    advice = advise(results)
-    kinds = {"": key_findings(results), "**Gain.** ": advice.gains, "**Loss.** ": advice.losses}
+    findings, advice = key_findings(results, claims), advise(results)
+    kinds = {"": findings, "**Gain.** ": advice.gains, "**Loss.** ": advice.losses}
     rows = _joined([(kind, own) for kind, takeaways in kinds.items() for own in takeaways])
     if not rows:
         return "There are no findings: no experiment that they rest on has observations.\n"
