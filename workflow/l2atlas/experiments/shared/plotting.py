@@ -33,7 +33,7 @@ class FigureJob:
     wanted: Sequence[str] = ()  # The config's `overview_dies`.
     gpcs: Mapping[str, Mapping[int, int]] = field(default_factory=dict)  # Device -> SM -> GPC.
 
-    def dies(self, limit: int = MAX_DIES) -> list[Result]:
+    def dies(self) -> list[Result]:
         """Those that the config names; or else the user's, and a shipped one of each model."""
         if named := named_dies(self.results, self.wanted):
             return named
@@ -45,7 +45,8 @@ class FigureJob:
             else:
                 own.setdefault(die.gpu["model"], {}).setdefault(die.device, die)
         in_rotation = zip_longest(*(cards.values() for cards in own.values()))
-        return [*(die for dies in in_rotation for die in dies if die), *shipped.values()][:limit]
+        users = (die for dies in in_rotation for die in dies if die)
+        return [*users, *shipped.values()][:MAX_DIES]
 
 
 def panels(count: int, columns: int = 2, height: float = 2.3) -> tuple[Figure, list[Axes]]:

@@ -14,7 +14,7 @@ from l2atlas.sizes import LINE_BYTES
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
-    dies = job.dies(3)
+    dies = job.dies()
     figure, axes = panels(2 * len(dies))
     for die, bits, table in zip(dies, axes[::2], axes[1::2], strict=True):
         bits.set_title(die_title(die), loc="left")
