@@ -43,7 +43,7 @@ def test_timing_agrees_with_the_counters():
 
 
 def test_a_map_that_fails_at_the_least_load_is_not_said_to_hold():
-    assert "for loads not even at 1% of that peak" in " ".join(findings_of().statements)
+    assert "fails for loads even at 1% of that peak" in " ".join(findings_of().statements)
 
 
 def longer_pass_faster():

@@ -32,12 +32,10 @@ def load_findings(
             exported += [
                 {"traffic": traffic, "op": op} | point for op in OPERATIONS for point in curves[op]
             ]
-            reach = ", and ".join(
-                f"for {op}s {_reach(curves[op], limits[op])}" for op in OPERATIONS
-            )
+            reach = ", and ".join(_reach(op, curves[op], limits[op]) for op in OPERATIONS)
             statements.append(
                 f"Under {described}, which peak at {full.typical.value:,.0f} GB/s, the idle map "
-                f"holds {reach}. {_at_half_load(curves['load'])}"
+                f"{reach}. {_at_half_load(curves['load'])}"
             )
         quantities += [
             Quantity(f"idle_map_limit_{op}_under_{traffic}", "fraction", limit)
@@ -92,13 +90,13 @@ def _first_crossing(curve: Rows, holds_within: float) -> float | None:
     return float(np.interp(allowed, errors[past - 1 : past + 1], shares))
 
 
-def _reach(curve: Rows, limit: float | None) -> str:
+def _reach(op: str, curve: Rows, limit: float | None) -> str:
     least, most = (curve[place]["share_of_peak"] for place in (1, -1))
     if limit is None:
-        return f"at every share tried (up to {most:.0%} of that peak)"
+        return f"holds for {op}s at every share tried (up to {most:.0%} of that peak)"
     if limit < least:
-        return f"not even at {least:.0%} of that peak"
-    return f"up to {limit:.0%} of that peak"
+        return f"fails for {op}s even at {least:.0%} of that peak"
+    return f"holds for {op}s up to {limit:.0%} of that peak"
 
 
 def _at_half_load(curve: Rows) -> str:
