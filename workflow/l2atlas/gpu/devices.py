@@ -53,10 +53,10 @@ class Device:
     @property
     def name(self) -> str:
         """The model and the die id, as in `h100-3f2a9c1d`."""
-        return f"{short_model(self.model)}{'mig' if self.mig else ''}-{self.die}"
+        return f"{_model_in_name(self.model)}{'mig' if self.mig else ''}-{self.die}"
 
 
-def short_model(model: str) -> str:
+def _model_in_name(model: str) -> str:
     """`NVIDIA H100 80GB HBM3` becomes `h100`, and `NVIDIA GeForce RTX 5090` `rtx5090`."""
     words = [w for w in re.findall(r"[a-z0-9]+", model.lower()) if w not in ("nvidia", "geforce")]
     numbered = next((i for i, word in enumerate(words) if re.search(r"\d", word)), len(words))
