@@ -50,6 +50,7 @@ def probe_job(gpu):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "gpu" in item.fixturenames:
+        parameters = item.callspec.params if hasattr(item, "callspec") else ()
+        if "gpu" in item.fixturenames and "gpu" not in parameters:
             item.add_marker(pytest.mark.gpu)
             item.add_marker(pytest.mark.xdist_group("gpu"))

@@ -1,6 +1,7 @@
 """A forked job behaves as a process of its own would."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ def trial(word: str) -> None:
     exec(os.environ["STATEMENT"])
 """
 INVOCATION = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # The tests may run in the background.
 from l2atlas.pipeline.engine.fork_server import start
 print(start(), flush=True)
 input()
@@ -87,6 +90,23 @@ def test_a_job_that_crashes_fails_alone(jobs):
             output, status = outcome(jobs, address, statement)
             assert (message in output, status) == (True, 1)
         assert outcome(jobs, address, "pass")[1] == 0
+
+
+def test_a_command_ends_only_after_its_jobs_process(jobs):
+    with invocation(jobs) as (_, address):
+        job = outcome(jobs, address, "print(os.getpid())")[0].split()[-1]
+        assert not Path(f"/proc/{job}").exists()
+
+
+def test_a_job_cleans_up_after_a_ctrl_c_that_also_ends_its_command(jobs):
+    statement = "try: print(os.getpid(), flush=True); time.sleep(600)\nfinally: open('clean', 'w')"
+    with invocation(jobs) as (_, address), launch(jobs, address, statement) as client:
+        client.stdout.readline()
+        job = int(client.stdout.readline())
+        client.kill()
+        os.kill(job, signal.SIGINT)
+        wait_until(lambda: has_ended(job))
+    assert (jobs.folder / "clean").exists()
 
 
 def test_nothing_outlives_a_kill(jobs):

@@ -26,4 +26,4 @@ for experiment in sources(*NAMES):
         message:
             f"Measuring {experiment} on {{wildcards.slot}}, repeat {{wildcards.repeat}}"
         shell:
-            command("probe")
+            command("probe", experiment)

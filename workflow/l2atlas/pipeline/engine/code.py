@@ -11,8 +11,8 @@ from l2atlas.experiments import module_name
 
 # The package uses only absolute `from` imports. A pattern is several times faster than parsing.
 _IMPORT = re.compile(r"from (l2atlas[\w.]*) import (\([^)]*\)|.*)")
-_SLOW_IMPORT = re.compile(r"from ((?:scipy|sklearn)[\w.]*) import")
-_PARTS = {"analyse": "analysis", "compare": "fleet", "present": "figures"}
+_SLOW_IMPORT = re.compile(r"^ *(?:from|import) ((?:scipy|sklearn|cupy)[\w.]*)", re.MULTILINE)
+_PARTS = {"probe": "probe", "analyse": "analysis", "compare": "fleet", "present": "figures"}
 
 
 def code_of(job: str, *experiments: str) -> list[str]:

@@ -14,9 +14,9 @@ from l2atlas.pipeline.engine import fork_server, launch
 
 def command(job: str, experiment: str = "") -> str:
     """For a rule whose params are `arguments=arguments(...)` and `files=named_files`."""
-    # What measures needs a fresh process for CUDA, and the CuPy that suits the host's driver.
-    measures = job in ("probe", "node")
-    alone, who = (f"{launch.ADDRESS_VARIABLE}= ", "L2ATLAS_PROBE") if measures else ("", "L2ATLAS")
+    # What measures needs the CuPy that suits the host's driver, and a node's job its own host.
+    who = "L2ATLAS_PROBE" if job in ("probe", "node") else "L2ATLAS"
+    alone = f"{launch.ADDRESS_VARIABLE}= " if job == "node" else ""
     return (
         "printf '%s\\n' {params.arguments:q} {params.files:q} | "
         f'{alone}PYTHONPATH="${who}_PATH" "${who}_PYTHON" '

@@ -1,7 +1,8 @@
 """A Python that imports each library once, and forks for every job of one invocation.
 
-Importing SciPy, scikit-learn and Matplotlib takes longer than most jobs. A job is still a process
-of its own, with the streams, folder and environment that Snakemake gave to `launch`.
+Importing SciPy, Matplotlib or CuPy takes longer than most jobs. A job is still a process of its
+own, with the streams, folder and environment that Snakemake gave to `launch`. The server must never
+call CUDA, which does not survive a fork.
 The fork server of `multiprocessing` will not do: it serves only the process that started it.
 """
 
@@ -17,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from contextlib import suppress
 from functools import cache
@@ -31,6 +33,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _ONE_THREAD["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # A fork takes no threads along.
 _TUNABLES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.mmap_max=0"
 _FEWER_PAGE_FAULTS = {"GLIBC_TUNABLES": _TUNABLES, "ARROW_DEFAULT_MEMORY_POOL": "system"}
+_POLL_SECONDS, _CLEAN_UP_SECONDS = 0.005, 1
 
 
 @cache
@@ -56,7 +59,15 @@ def start() -> str:
 
 def _serve(listener: socket.socket) -> None:
     """Until stdin closes, which it does however the invocation ends."""
-    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+    on_ctrl_c = signal.signal(signal.SIGINT, signal.SIG_IGN)  # It is for the jobs.
+    clients: dict[int, socket.socket] = {}
+    while True:
+        ready = select.select([listener, sys.stdin], [], [], _POLL_SECONDS if clients else None)[0]
+        _reap(clients, os.WNOHANG)
+        if sys.stdin in ready:
+            break
+        if not ready:
+            continue
         connection, _ = listener.accept()
         streams: list[int] = []
         # After a failure here the client finds its connection closed, and says so.
@@ -66,15 +77,17 @@ def _serve(listener: socket.socket) -> None:
                 request = json.loads(lines.readline())
             _preload(*request["job"])
             gc.freeze()  # Or each job's collector would visit, and so copy, every library.
-            if os.fork() == 0:
-                listener.close()
+            if (job := os.fork()) == 0:
+                for others in (listener, *clients.values()):
+                    others.close()
+                signal.signal(signal.SIGINT, on_ctrl_c)
                 _become_job(connection, streams, request)
+            clients[job] = connection.dup()
         for stream in streams:
             os.close(stream)
-        _reap(os.WNOHANG)
     shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
     listener.close()  # A late client must not wait for an answer.
-    _reap(0)
+    _reap(clients, 0)
 
 
 @cache
@@ -105,7 +118,6 @@ def _become_job(connection: socket.socket, streams: list[int], request: dict[str
         with suppress(OSError):
             sys.stdout.flush()
             sys.stderr.flush()
-            connection.send(bytes([status % 256]))
         os._exit(status)
 
 
@@ -113,18 +125,20 @@ def _end_with_client(connection: socket.socket) -> None:
     """Snakemake stops a job by stopping its command."""
     with suppress(OSError):
         connection.recv(1)
+    time.sleep(_CLEAN_UP_SECONDS)  # In case the same signal has reached the job.
     os._exit(1)
 
 
-def _reap(options: int) -> None:
-    with suppress(ChildProcessError):
-        while os.waitpid(-1, options)[0]:
-            pass
+def _reap(clients: dict[int, socket.socket], options: int) -> None:
+    """A client learns its status only now, when the job's process has let go of the GPU."""
+    for job in list(clients):
+        ended, status = os.waitpid(job, options)
+        if ended:
+            with clients.pop(job) as client, suppress(OSError):
+                client.send(bytes([os.WEXITSTATUS(status)] if os.WIFEXITED(status) else []))
 
 
 if __name__ == "__main__":
-    # Ctrl-C reaches the clients, whose jobs end with them.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(50_000)  # A figure makes many small objects.
     _serve(socket.socket(fileno=int(sys.argv[1])))
     os._exit(0)  # Unloading the libraries would take a while.
