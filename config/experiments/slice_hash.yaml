@@ -1,4 +1,4 @@
 slice_hash: # docs/settings.md lists the keys and their defaults.
   presets:
-    quick: { training_pages: 16, serial_lines: 512, map_trials: 3 }
+    quick: { training_pages: 16, serial_lines: 256, map_trials: 3 }
     paper: { test_pages: 4096, serial_lines: 16384, map_trials: 20 }

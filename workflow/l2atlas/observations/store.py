@@ -167,7 +167,8 @@ def _replace_last(content: bytes, old: bytes, new: bytes) -> bytes:
 def _is_noisy(values: NDArray[Any]) -> bool:
     """Measured counts compress best byte by byte; keys and long runs through a dictionary."""
     changes = np.count_nonzero(values[1:] != values[:-1])
-    return bool(changes > len(values) / 4 and len(np.unique(values[:100_000])) > 1024)
+    sample = values[:: 1 + len(values) // 100_000]
+    return bool(changes > len(values) / 4 and len(np.unique(sample)) > 1024)
 
 
 def _to_arrow(name: str, values: NDArray[Any], kind: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Ints, padded_grid, stack_rows
+from l2atlas.arrays import Columns, Ints, padded_grid, select_rows, stack_rows
 from l2atlas.errors import MeasurementError, NotSupportedError
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.experiments.slice_hash.spec import EXPERIMENT, Settings
@@ -97,7 +97,12 @@ def _serial_turns(job: ProbeJob[Settings], test: ChainBuffer, offsets: Ints) -> 
     die = reduce_to_slices(to_latency_map(serial))
     first = np.unique(die.slices.of_line, return_index=True)[1][:_MOST_GROUPS]
     again = job.map_lines(test, np.union1d(die.lines.addresses[first], offsets[:2]), 2).columns
-    return [_rows("serial", **serial), _rows("again", **again)]
+    return [_rows("serial", **_by_line(serial)), _rows("again", **_by_line(again))]
+
+
+def _by_line(columns: Columns) -> Columns:
+    """Lines of one slice then repeat each other, and the file is a fifth smaller."""
+    return select_rows(columns, np.lexsort([columns[key] for key in ("sm", "address", "op")]))
 
 
 def _rows(part: str, **values: Any) -> Columns:

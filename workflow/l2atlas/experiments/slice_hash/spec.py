@@ -18,7 +18,7 @@ class Settings(ExperimentSettings):
         description="pages of another allocation, on which it is scored and `map_buffer` is timed",
     )
     serial_lines: Whole = Field(
-        default=2048,
+        default=1280,
         ge=64,
         le=32768,
         description="lines of those pages that serial turns time; they need several in each slice",
