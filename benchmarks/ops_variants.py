@@ -22,7 +22,7 @@ from l2atlas.ops.table_maps import can_partition
 
 
 def tuned(work: OpCalls, size: float, start: KernelVariant) -> dict[KernelVariant, float]:
-    return tune(start, size, lambda own: Replay(work, work.by_variant(own)).seconds())
+    return tune(work.op, start, size, lambda own: Replay(work, work.by_variant(own)).seconds())
 
 
 def sweep(

@@ -8,3 +8,10 @@ extern "C" __global__ void time_lines(const char* array, const long long* offset
   for (unsigned line = 0; line < count; ++line)
     l2atlas::probe::time_word(l2atlas::Address(array + offsets[line]), zero, first_sm, times[line]);
 }
+
+// CuPy takes five seconds to compile its own comparison.
+extern "C" __global__ void compare(const unsigned* a, const unsigned* b, size_t words,
+                                   unsigned* differ) {
+  const size_t word = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (word < words && a[word] != b[word]) *differ = 1;
+}

@@ -14,6 +14,7 @@
 #define IN_FLIGHT 4
 #define THROUGH_L1 true
 #define APART false
+#define SORTS false
 #define BLOCKS_PER_SM 1  // Of 1,024 threads, which limits the registers.
 #endif
 
@@ -33,6 +34,8 @@ struct Job {
   unsigned long long kept_rows;   // Later rows are the first to leave L2.
   // Each pass over the indices serves one range of rows, and a launch makes some of the passes.
   unsigned long long rows_per_pass, first_pass, end_pass;
+  unsigned long long descends;    // The last range comes first.
+  unsigned long long prefetches;  // Each pass asks for the rows of the next.
 };
 
 // The row that an index names, counting from the end if negative; `rows` or more if there is none.

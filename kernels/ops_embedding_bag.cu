@@ -18,6 +18,15 @@ struct Strip {
   __device__ __forceinline__ bool has_lane() const {
     return kRowUnits % kTeam == 0 || column + threadIdx.x % kTeam < kRowUnits;
   }
+
+  __device__ __forceinline__ void add(const Unit (&found)[kInFlight]) {
+#pragma unroll
+    for (unsigned k = 0; k < kInFlight; ++k) {
+      const auto elements = as<Elements<Unit>>(found[k]);
+#pragma unroll
+      for (unsigned e = 0; e < elements.kCount; ++e) sums[e] += elements.at[e];
+    }
+  }
 };
 
 // Offsets outside the indices are cut to them.
@@ -50,11 +59,62 @@ __device__ __forceinline__ void add_rows(const l2atlas::Partitions& map, const J
         if (todo && strip.has_lane()) found[k] = load_unit(job, unit);
         todo &= ~(1u << from);
       }
+      strip.add(found);
+    }
+  }
+}
+
+// A bitonic sort over the warp. Number i ends in keys[i / 32] of lane i % 32.
+__device__ __forceinline__ void sort_in_warp(Size (&keys)[2]) {
+  const unsigned lane = threadIdx.x % 32;
 #pragma unroll
-      for (unsigned k = 0; k < kInFlight; ++k) {
-        const auto elements = as<Elements<Unit>>(found[k]);
+  for (unsigned size = 2; size <= 64; size *= 2) {
+    if (size == 64) {
+      const Size less = min(keys[0], keys[1]);
+      keys[1] = max(keys[0], keys[1]), keys[0] = less;
+    }
 #pragma unroll
-        for (unsigned e = 0; e < elements.kCount; ++e) strip.sums[e] += elements.at[e];
+    for (unsigned step = min(size / 2, 16u); step; step /= 2)
+#pragma unroll
+      for (unsigned half = 0; half < 2; ++half) {
+        const Size other = __shfl_xor_sync(kEveryLane, keys[half], step);
+        const bool keeps_less = !(lane & step) == !((lane + 32 * half) & size);
+        keys[half] = keeps_less ? min(keys[half], other) : max(keys[half], other);
+      }
+  }
+}
+
+// Adds this worker's rows in the table's order, 64 indices at a time: as if each had its own pass.
+__device__ __forceinline__ void add_sorted_rows(const l2atlas::Partitions& map, const Job& job,
+                                                const Worker& worker, bool down, Strip& strip) {
+  const unsigned lane = threadIdx.x % 32;
+  const Size rows = job.rows;
+#pragma unroll 1
+  for (Size at = strip.begin; at < strip.end; at += 64) {
+    Size keys[2];
+#pragma unroll
+    for (unsigned half = 0; half < 2; ++half) {
+      const Size own = at + 32 * half + lane;
+      const Size row = own < strip.end ? row_of(__ldg(job.indices + own), rows) : rows;
+      const bool wanted = (row < rows) & worker.owns(map, job, row * kRowUnits + strip.column);
+      keys[half] = !wanted ? rows : down ? rows - 1 - row : row;
+    }
+    sort_in_warp(keys);
+#pragma unroll
+    for (unsigned half = 0; half < 2; ++half) {
+      const unsigned count = __popc(__ballot_sync(kEveryLane, keys[half] < rows));
+      const Size row = down ? rows - 1 - keys[half] : keys[half];
+      const Size first_unit = row * kRowUnits + strip.column;
+#pragma unroll 1
+      for (unsigned done = 0; done < count; done += kInFlight * 32 / kTeam) {
+        Unit found[kInFlight] = {};
+#pragma unroll
+        for (unsigned k = 0; k < kInFlight; ++k) {
+          const unsigned from = done + (32 * k + lane) / kTeam;
+          const Size unit = __shfl_sync(kEveryLane, first_unit, from) + lane % kTeam;
+          if (from < count && strip.has_lane()) found[k] = load_unit(job, unit);
+        }
+        strip.add(found);
       }
     }
   }
@@ -89,8 +149,9 @@ extern "C" __global__ void __launch_bounds__(1024, BLOCKS_PER_SM)
     for (Size item = worker.warp; item < strips; item += worker.warps, down = !down) {
       const Size bag = item / kStrips;
       Strip strip = {start_of(job, bag), start_of(job, bag + 1), item % kStrips * kTeam};
+      if (SORTS) add_sorted_rows(map, job, worker, down, strip);
 #pragma unroll 1
-      for (unsigned inner = 0; inner < (APART ? 1 : passes); ++inner)
+      for (unsigned inner = 0; inner < (SORTS ? 0 : APART ? 1 : passes); ++inner)
         add_rows(map, job, worker, APART ? outer : down ? passes - 1 - inner : inner, strip);
       write_sums(job, bag, strip, PARTITIONED || outer > 0);
     }

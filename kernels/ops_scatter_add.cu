@@ -18,9 +18,5 @@ __device__ __forceinline__ void add_to_table(const Job& job, Size unit, Unit val
 
 extern "C" __global__ void __launch_bounds__(1024, BLOCKS_PER_SM)
     scatter_add(l2atlas::Partitions map, Job job) {
-  for_each_tile<true>(map, job, [&](const auto& tile) {
-#pragma unroll
-    for (unsigned k = 0; k < tile.kUnits; ++k)
-      if (tile.exists[k]) add_to_table(job, tile.units[k], tile.values[k]);
-  });
+  for_each_unit<false>(map, job, [&](Size unit, Unit value) { add_to_table(job, unit, value); });
 }

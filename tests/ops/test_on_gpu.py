@@ -83,6 +83,9 @@ def test_the_kernel_for_each_type_equals_the_reference(unpooled, op, dtype, row_
         (KernelVariant(True, 2, resident=False, passes=3, kept=0.001), 128),
         (KernelVariant(True, 4, passes=4, apart=True, through_l1=False), 5),
         (KernelVariant(False, 1, passes=6, apart=True, kept=0.0001), 12),
+        (KernelVariant(True, 16, 1024, passes=16, prefetches=True), 1),
+        (KernelVariant(True, 2, passes=5, prefetches=True, sorts=True), 132),
+        (KernelVariant(False, 4, resident=False, passes=2, sorts=True), 12),
     ],
     ids=str,
 )
@@ -99,8 +102,12 @@ def test_every_kernel_variant_is_right_even_with_a_wrong_map(gpu, unpooled, op, 
     pages["sms"], pages["sm_bits"] = (90, 42), 0x0F0F0F0F
     launch = Launcher(gpu, Sizes(op, "float32", "int32", "int64", *layout), variant)
     pointers = Pointers(table.data.ptr, indices.data.ptr, moved.data.ptr, offsets)
-    launch(pointers, unpooled.cuda.get_current_stream(), pages)
-    np.testing.assert_array_equal((table if op == "scatter_add" else moved).get(), expected)
+    written = table if op == "scatter_add" else moved
+    before = written.get()
+    for _ in ("up the table", "and down"):
+        written.set(before)
+        launch(pointers, unpooled.cuda.get_current_stream(), pages)
+        np.testing.assert_array_equal(written.get(), expected)
 
 
 def test_views_numbers_and_empty_arrays(gpu):

@@ -94,15 +94,18 @@ def test_another_batch_gives_no_headline(monkeypatch, tmp_path):
 def test_the_search_finds_a_variant_that_differs_in_every_way():
     best = KernelVariant(False, 8, 1024, passes=3, apart=True, kept=0.6, through_l1=False)
     tried = tune(
-        KernelVariant(), 1.3, lambda own: 1 + sum(a != b for a, b in zip(own, best, strict=True))
+        "take",
+        KernelVariant(),
+        1.3,
+        lambda own: 1 + sum(a != b for a, b in zip(own, best, strict=True)),
     )
     assert next(iter(tried)) == best
 
 
 def test_the_search_gives_up_on_passes_only_once_they_clearly_lose():
-    losing = tune(KernelVariant(), 0.1, lambda own: own.passes if own.apart else 1)
+    losing = tune("take", KernelVariant(), 0.1, lambda own: own.passes if own.apart else 1)
     assert {own.passes for own in losing if own.apart} == {2}
-    dipping = tune(KernelVariant(), 0.1, lambda own: {1: 1, 8: 0.9}.get(own.passes, 1.07))
+    dipping = tune("take", KernelVariant(), 0.1, lambda own: {1: 1, 8: 0.9}.get(own.passes, 1.07))
     assert next(iter(dipping)).passes == 8
 
 
@@ -115,7 +118,9 @@ def test_every_kernel_of_the_sweep_is_compiled_ahead(monkeypatch, case):
     rng, needed = np.random.default_rng(0), set()
     for size, batch in product(settings.table_sizes, settings.batches):
         sizes = sizes_of(case, int(size * L2), batch)
-        tried = tune(plain_variant(card.device, sizes), size, lambda _: rng.uniform(1, 1.2))
+        tried = tune(
+            case.op, plain_variant(card.device, sizes), size, lambda _: rng.uniform(1, 1.2)
+        )
         variants = [*tried, partitioned_variant(card.device, sizes)]
         needed |= {kernels.defines(card, sizes, variant) for variant in variants}
     assert needed <= set(compiled)

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import cycle
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from l2atlas.gpu.compiler import cached_cubin
 from l2atlas.gpu.context import Gpu
+from l2atlas.gpu.devices import Device
 from l2atlas.mapping.partition_probe import PARTITIONS
 from l2atlas.placement.arrivals import arrivals_on
 
@@ -30,6 +32,7 @@ _JOB = np.dtype(
     [(name, "u8") for name in ("table", "indices", "moved", "offsets")]
     + [(name, "u8") for name in ("rows", "index_count", "bags", "bag_length", "kept_rows")]
     + [(name, "u8") for name in ("rows_per_pass", "first_pass", "end_pass")]
+    + [(name, "u8") for name in ("descends", "prefetches")]
 )
 _JOB_WORDS = struct.Struct(f"{_JOB.itemsize // 8}Q")
 # CuPy takes ten microseconds longer over an argument that has fields.
@@ -79,6 +82,8 @@ class KernelVariant(NamedTuple):
     apart: bool = False  # Each pass is a launch; in embedding_bag, a loop over all the bags.
     kept: float | None = None  # In L2s: the part of the table beyond it is marked evict-first.
     through_l1: bool = True
+    prefetches: bool = False  # In scatter_add, each pass asks for the next one's rows.
+    sorts: bool = False  # In embedding_bag, rows are read in order, in the place of passes.
 
     def __str__(self) -> str:
         notes = [
@@ -88,6 +93,8 @@ class KernelVariant(NamedTuple):
             f"{self.passes} passes{' apart' * self.apart}" * (self.passes > 1),
             f"{self.kept} of L2 kept" * (self.kept is not None),
             "past L1" * (not self.through_l1),
+            "prefetching" * self.prefetches,
+            "sorting" * self.sorts,
         ]
         return ", ".join(filter(None, notes))
 
@@ -100,13 +107,15 @@ class Launcher:
         self._gpu = gpu
         self._kernel = _kernel(gpu, sizes.op, defines(gpu, sizes, variant))
 
-        row_units = sizes.row_bytes // _unit_bytes(gpu, sizes)
+        row_units = sizes.row_bytes // unit_bytes_of(gpu.device, sizes)
         if sizes.op == "embedding_bag":
             threads = sizes.bags * -(-row_units // _WARP) * _WARP
         else:
             threads = -(-sizes.index_count * row_units // variant.in_flight)
         blocks = -(-threads // variant.threads) * (2 if variant.partitioned else 1)
         most = _resident_blocks(gpu, self._kernel, variant.threads)
+        if variant.partitioned and variant.passes > 1 and not variant.apart:
+            blocks += blocks // 8  # So that the smaller partition, too, holds all the indices.
         self._shape = (min(blocks, most if variant.resident else _MAX_BLOCKS),), (variant.threads,)
 
         kept_rows = sizes.rows
@@ -116,10 +125,15 @@ class Launcher:
         passes = max(1, -(-sizes.rows // rows_per_pass))
         launches = variant.apart and sizes.op != "embedding_bag"
         counts = sizes.rows, sizes.index_count, sizes.bags, sizes.index_count // max(sizes.bags, 1)
-        self._jobs = [
-            (*counts, kept_rows, rows_per_pass, *own)
-            for own in ([(n, n + 1) for n in range(passes)] if launches else [(0, passes)])
-        ]
+        ranges = [(n, n + 1) for n in range(passes)] if launches else [(0, passes)]
+        fixed = *counts, kept_rows, rows_per_pass
+        # Calls go up and down the table in turn, so that each starts where L2 is warm.
+        self._jobs_of_call = cycle(
+            [
+                [(*fixed, *own, step < 0, variant.prefetches) for own in ranges[::step]]
+                for step in (1, -1)
+            ]
+        )
         self._zeroed_bytes = sizes.bags * sizes.row_bytes if variant.partitioned else 0
 
     def __call__(self, pointers: Pointers, stream: Any, pages: NDArray[Any] | None = None) -> None:
@@ -131,7 +145,7 @@ class Launcher:
         if self._zeroed_bytes:
             runtime = self._gpu.cupy.cuda.runtime
             runtime.memsetAsync(pointers.moved, 0, self._zeroed_bytes, stream.ptr)
-        for job in self._jobs:
+        for job in next(self._jobs_of_call):
             argument = np.frombuffer(_JOB_WORDS.pack(*pointers, *job), _OPAQUE_JOB)
             self._kernel(*self._shape, (partitions.view(_OPAQUE_MAP), argument), stream=stream)
 
@@ -143,20 +157,20 @@ def compile_ahead(gpu: Gpu, builds: Iterable[tuple[Sizes, KernelVariant]]) -> No
         list(pool.map(lambda own: cached_cubin(own[0], gpu.device.architecture, own[1]), distinct))
 
 
-def _unit_bytes(gpu: Gpu, sizes: Sizes) -> int:
+def unit_bytes_of(device: Device, sizes: Sizes) -> int:
     """As wide as the alignment allows; for scatter_add, no wider than one atomic."""
     if sizes.op != "scatter_add":
         return sizes.alignment
     element_bytes = _bytes_of(sizes.element)
     if sizes.element not in _FLOAT_TYPES or element_bytes == 8:
         return element_bytes
-    vectors = sizes.alignment == 16 and gpu.device.compute_capability >= (9, 0)
+    vectors = sizes.alignment == 16 and device.compute_capability >= (9, 0)
     return 16 if vectors else min(sizes.alignment, 4)
 
 
 def defines(gpu: Gpu, sizes: Sizes, variant: KernelVariant) -> str:
     """The macros of ops.cuh."""
-    unit_bytes = _unit_bytes(gpu, sizes)
+    unit_bytes = unit_bytes_of(gpu.device, sizes)
     row_units = sizes.row_bytes // unit_bytes
     narrow = max(sizes.rows, sizes.index_count, sizes.bags) * row_units < _NARROW_LIMIT
     few_registers = (
@@ -165,6 +179,10 @@ def defines(gpu: Gpu, sizes: Sizes, variant: KernelVariant) -> str:
         <= _FEW_REGISTERS_BYTES
         and (sizes.op == "take" or _bytes_of(sizes.element) == 4)
     )
+    # One pass takes whichever loop costs least.
+    bags = sizes.op == "embedding_bag"
+    sorts = bags and variant.sorts
+    apart = (variant.apart and not sorts) if variant.passes > 1 else not bags
     macros = {
         "ELEMENT": "void" if sizes.op == "take" else NUMBER_TYPES[sizes.element],
         "UNIT": _UNITS[unit_bytes],
@@ -175,7 +193,8 @@ def defines(gpu: Gpu, sizes: Sizes, variant: KernelVariant) -> str:
         "PARTITIONED": int(variant.partitioned),
         "IN_FLIGHT": variant.in_flight,
         "THROUGH_L1": int(variant.through_l1 or sizes.op == "scatter_add"),  # It loads no rows.
-        "APART": int(variant.apart and sizes.op == "embedding_bag"),
+        "APART": int(apart),
+        "SORTS": int(sorts),
         "BLOCKS_PER_SM": _largest_blocks_per_sm(gpu) if few_registers else 1,
     }
     return "".join(f"#define {name} {value}\n" for name, value in macros.items())

@@ -74,7 +74,7 @@ def _measure(
 ) -> Iterator[dict[str, Any]]:
     work, device = OpCalls(arrays, case, size, batch), job.gpu.device
     chosen = plain_variant(device, work.sizes)
-    tried = tune(chosen, size, lambda own: Replay(work, work.by_variant(own)).seconds())
+    tried = tune(case.op, chosen, size, lambda own: Replay(work, work.by_variant(own)).seconds())
     yield _rows("tuning", "plain", [str(own) for own in tried], list(tried.values()))
 
     best = next(iter(tried))

@@ -3,30 +3,30 @@
 from collections.abc import Callable, Iterable
 from itertools import product
 
-from l2atlas.ops.kernels import KernelVariant
+from l2atlas.ops.kernels import KernelVariant, Op
 
-_PASSES = (2, 3, 4, 6, 8)
+_PASSES = (2, 3, 4, 6, 8, 16)
 _HOPELESS = 1.1  # More passes never made up for a variant this much slower than fewer.
-_SHAPES = [(256, True), (256, False), (1024, True)]
-_IN_FLIGHT = (1, 2, 4, 8)
+_SHAPES = [(256, True), (256, False), (512, True), (1024, True)]
+_IN_FLIGHT = (1, 2, 4, 8, 16)
 _KEPT = (0.2, 0.3, 0.45, 0.6, 0.75, 0.9)
 _FINALISTS, _FINAL_TRIALS = 3, 2
 
 # Between them, these need every build that the search or the ops' rule can ask for.
 BUILDS = [
-    KernelVariant(partitioned, in_flight, apart=apart, through_l1=through_l1)
+    KernelVariant(partitioned, in_flight, passes=2, through_l1=through_l1, **loop)
     for partitioned, through_l1 in ((False, True), (False, False), (True, True))
-    for in_flight, apart in product(_IN_FLIGHT, (False, True))
+    for in_flight, loop in product(_IN_FLIGHT, ({}, {"apart": True}, {"sorts": True}))
 ]
 
 
 def tune(
-    start: KernelVariant, table_size: float, seconds_of: Callable[[KernelVariant], float]
+    op: Op, start: KernelVariant, table_size: float, seconds_of: Callable[[KernelVariant], float]
 ) -> dict[KernelVariant, float]:
     """The time of each variant that was tried, fastest first.
 
-    Passes and hints both decide what stays in L2, so they are tried in pairs. Then the launch is
-    tuned, and then each of those two again.
+    Passes and hints both decide what stays in L2, so they are tried in pairs, beside the variants
+    that no single change leads to. Then the launch is tuned, and then each of those two again.
     """
     times = {start: seconds_of(start)}
 
@@ -40,9 +40,9 @@ def tune(
 
     def best_after_passes(variants: Iterable[KernelVariant]) -> KernelVariant:
         for variant, apart in product(variants, (False, True)):
-            least = timed(variant._replace(passes=1, apart=False))
+            least = timed(variant._replace(passes=1, apart=False, prefetches=False))
             for passes in _PASSES:
-                seconds = timed(variant._replace(passes=passes, apart=apart))
+                seconds = timed(_with_passes(variant, passes, apart))
                 if seconds > _HOPELESS * least:
                     break
                 least = min(least, seconds)
@@ -50,14 +50,18 @@ def tune(
 
     hints = [None, *(kept for kept in _KEPT if kept < table_size)]
     coarse = [None, 0.75 if start.partitioned else 0.3]
-    best = best_after_passes(start._replace(kept=kept) for kept in coarse if kept in hints)
+    best_after_passes(start._replace(kept=kept, sorts=False) for kept in coarse if kept in hints)
+    best = best_after(_distant_variants(op, start.partitioned))
     best = best_after(
         best._replace(in_flight=in_flight, threads=threads, resident=resident)
         for in_flight, (threads, resident) in product(_IN_FLIGHT, _SHAPES)
     )
     best = best_after(best._replace(kept=kept) for kept in hints)
-    best = best_after_passes([best])
-    best_after([best._replace(through_l1=not best.through_l1)])
+    best = best_after_passes([] if best.sorts else [best])
+    if op != "scatter_add":
+        best_after([best._replace(through_l1=not best.through_l1)])
+    elif best.passes > 1 and not best.apart:
+        best_after([best._replace(prefetches=not best.prefetches)])
 
     # One lucky timing must not pick the winner.
     ranked = sorted(times, key=timed)
@@ -67,3 +71,18 @@ def tune(
     }
     ranked[:_FINALISTS] = sorted(finals, key=finals.__getitem__)
     return {own: (times | finals)[own] for own in ranked}
+
+
+def _with_passes(variant: KernelVariant, passes: int, apart: bool) -> KernelVariant:
+    return variant._replace(passes=passes, apart=apart, prefetches=variant.prefetches and not apart)
+
+
+def _distant_variants(op: Op, partitioned: bool) -> list[KernelVariant]:
+    if op == "embedding_bag":
+        return [KernelVariant(partitioned, n, resident=False, sorts=True) for n in (2, 8)]
+    # Passes in one launch stay in step only if few warps hold all the indices at once.
+    shapes = [(16, 1024)] if partitioned else [(8, 1024), (16, 512)]
+    return [
+        KernelVariant(partitioned, *shape, passes=passes, prefetches=prefetches)
+        for shape, passes, prefetches in product(shapes, (4, 16), {False, op == "scatter_add"})
+    ]

@@ -18,6 +18,7 @@ from l2atlas.placement import map_partitions
 Run = Callable[[int], Any]  # Queues the call of that number, and returns its result.
 
 _MAX_CALLS = 64
+_THREADS = 256
 _DISTINCT_VALUES = 65_521  # Whole and small, so that every sum is exact in any order.
 _SECTOR_BYTES = 32
 _BYTES_PER_REPLAY = 1 << 31  # Of wide rows. Scalars use all the indices, which is 512 MiB.
@@ -125,7 +126,11 @@ class OpCalls:
         else:
             expected = self._last_answer
             self._moved[call].fill(-1)
-        if not cupy.array_equal(cupy.from_dlpack(run(call)), expected):
+        found, differ = cupy.from_dlpack(run(call)), cupy.zeros(1, np.uint32)
+        words = np.uint64(min(found.size, expected.size))
+        compare = self.gpu.kernel("locality.cu", "compare")
+        compare(int(words) // _THREADS + 1, _THREADS, found, expected, words, differ)
+        if found.shape != expected.shape or differ.get().any():
             raise MeasurementError(f"{self.op} by `{name}` gave a wrong result for {self.sizes}")
 
     @cached_property
