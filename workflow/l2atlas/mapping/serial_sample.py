@@ -28,30 +28,28 @@ def queue_sample(
     """Random cells, timed one SM at a time."""
     rows = rng.permutation(len(timetable.sms))[:_SMS]
     picks = rng.integers(len(lines), size=(len(rows), _LINES))
-    waits = {op: _queue_cells(timetable, op, rows, lines[picks]) for op in OPERATIONS}
-    return lambda: SerialSample(rows[:, None], picks, {op: wait() for op, wait in waits.items()})
+    excess = {op: _queue_calibration(timetable, op, rows) for op in OPERATIONS}
+    waits = {
+        op: timetable.queue_turns("in_place", op, rows, lines[picks], _STEPS) for op in OPERATIONS
+    }
+    return lambda: SerialSample(
+        rows[:, None], picks, {op: wait() / _STEPS - excess[op]() for op, wait in waits.items()}
+    )
 
 
-def _queue_cells(
-    timetable: Timetable, op: Operation, rows: Ints, lines: Ints
-) -> Callable[[], Floats]:
-    """Cycles per step, less what the timer and an in-place chain add on a line of our own."""
-    own = np.full((len(rows), 1), _self_pointer(timetable.gpu).data.ptr, np.uint64)
-    waits = [
-        timetable.queue_turns(
-            "in_place", op, rows, np.hstack([own, lines.astype(own.dtype)]), _STEPS
-        ),
-        *(timetable.queue_turns("chase", op, rows, own, steps) for steps in (_STEPS + 1, 1)),
-    ]
+def _queue_calibration(timetable: Timetable, op: Operation, rows: Ints) -> Callable[[], float]:
+    """Cycles per step that the timer and an in-place chain add, from a line of our own."""
+    line = np.full((len(rows), 1), _self_pointer(timetable.gpu).data.ptr, np.uint64)
+    chains = (("in_place", _STEPS), ("chase", _STEPS + 1), ("chase", 1))
+    waits = [timetable.queue_turns(chain, op, rows, line, steps) for chain, steps in chains]
 
-    def cycles() -> Floats:
-        in_place, long, short = (wait() / _STEPS for wait in waits)
-        each = in_place[:, 0] - (long - short)[:, 0]
+    def excess() -> float:
+        in_place, long, short = (wait().astype(float) for wait in waits)
+        each = (in_place - (long - short)).ravel() / _STEPS
         require_quiet(2 * np.diff(each))  # These windows are twice as long as the sentinel's.
-        excess = np.sort(each)[len(each) // 4 : len(each) - len(each) // 4].mean()
-        return np.asarray(in_place[:, 1:] - excess)
+        return float(np.sort(each)[len(each) // 4 : len(each) - len(each) // 4].mean())
 
-    return cycles
+    return excess
 
 
 @cache

@@ -31,4 +31,4 @@ def median(values: Floats) -> float:
 
 def _median(values: Floats) -> Floats:
     ordered, count = np.sort(values), values.shape[-1]  # Several times faster than np.median.
-    return np.asarray(ordered[..., (count - 1) // 2, None] + ordered[..., count // 2, None]) / 2
+    return np.asarray(ordered[..., [(count - 1) // 2]] + ordered[..., [count // 2]]) / 2

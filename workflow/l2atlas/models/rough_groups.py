@@ -68,8 +68,7 @@ def label_means(rows: Floats, labels: Ints) -> Floats:
 
 def close_pairs(profiles: Floats, radius: float) -> Ints:
     """[pair, 2]: the rows within `radius` cycles rms of each other, closest first."""
-    with one_blas_thread():
-        distances = distances_to_others(profiles)
+    distances = distances_to_others(profiles)
     pairs = np.argwhere(np.triu(distances <= radius))
     return pairs[np.argsort(distances[tuple(pairs.T)], kind="stable")]
 
