@@ -23,3 +23,10 @@ Time cut in the sharded-counter example / threads per SM / working set:
   [sharded_counters_cut, sharded_counters_threads_per_sm, sharded_counters_bytes]
 Runs that repay the set-up at best, sharded counters / list look-ups:
   [sharded_counters_repaid_runs, list_lookups_repaid_runs]
+Lines given their slice by the hash / timed lines per page:
+  [slice_hash_accuracy, slice_hash_lines_per_page]
+Bandwidth of one SM / one slice / all of L2 / between partitions, both ways (GB/s):
+  [bandwidth_sm, bandwidth_slice, bandwidth_l2, bandwidth_between_partitions]
+Speed-up by keeping to a partition, median in its band, look-ups / scatter-adds / embedding bags:
+  [locality_lookup_speedup, locality_scatter_speedup, locality_bag_speedup]
+The same at worst, over all sizes: [locality_worst_speedup]
