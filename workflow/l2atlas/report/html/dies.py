@@ -50,11 +50,13 @@ def warnings(sources: PageSources) -> list[str]:
 
 
 def die_tables(sources: PageSources) -> list[PageTable]:
+    experiments = Counter(run.name for run in sources.runs)
     facts = {
         run.name: {
             "model": short_model(run.gpu["model"]),
             "sms": run.gpu["sms"],
             "l2_bytes": run.gpu["l2_bytes"],
+            "experiments": experiments[run.name],
             "date": run.time[:10],
         }
         for run in sources.runs
