@@ -1,6 +1,7 @@
 """Each way of saving a table gives the clean file's result, or a message with the cause and row."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -152,6 +153,13 @@ MISTAKES = {
 }
 
 
+def test_a_closed_standard_input_is_named(monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    with pytest.raises(InputError, match="standard input: it is closed"):
+        read_map(Path("-"))
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_a_mistake_is_named_with_its_row(saved, mistake):
     content, message = MISTAKES[mistake]

@@ -168,7 +168,7 @@ def _distinct(column: Column) -> list[str]:
 
 def _parse_distinct(column: Column, parse: Callable[[str], int]) -> Ints:
     """A column of keys has few distinct cells, so each can be looked at in Python."""
-    encoded = pc.dictionary_encode(column.cells)
+    encoded = pc.dictionary_encode(column.cells, "encode")
     which = np.from_dlpack(encoded.indices).astype(np.intp)
     values = np.zeros(len(encoded.dictionary), np.int64)
     for index, cell in enumerate(encoded.dictionary.to_pylist()):

@@ -67,6 +67,8 @@ def read_map_or_curve(path: Path, options: ReadOptions = _NO_OPTIONS) -> Latency
 
 def _copy_of_stream(path: Path, folder: Path) -> Path:
     """A pipe has no size to ask for, and can be read only once."""
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise InputError("it is closed")
     with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
         content = stream.read(tables.MAX_BYTES + 1)
     refuse_if_too_large(len(content))
