@@ -64,6 +64,36 @@ def test_a_cold_start_or_a_burst_is_no_level(slow):
     assert found["sizes_set_aside"] == len(grid()[slow])
 
 
+def test_a_burst_that_ends_on_a_level_is_set_aside_or_refused():
+    rng, sizes, read = np.random.default_rng(0), grid(), 0
+    cycles = staircase(sizes)
+    for stop in np.flatnonzero(cycles[3:] == cycles[:-3])[1:]:
+        burst = noisy(cycles, 0.003, stop)
+        slow = burst[max(stop - rng.integers(3, 24), 0) : stop]
+        slow *= rng.uniform(1.3, 2.5) * rng.uniform(1, rng.choice([1, 1.4]), len(slow))
+        try:
+            found = summarise_curve(sizes, burst)["plateaus"]
+        except InputError:
+            continue
+        assert [p["cycles"] for p in found] == pytest.approx(LEVELS, rel=0.02), stop
+        assert [p["up_to_bytes"] for p in found[:-1]] == pytest.approx(KNEES, rel=0.1), stop
+        read += 1
+    assert read > 120
+
+
+def test_a_burst_across_a_knee_is_refused():
+    cycles = staircase(grid())
+    cycles[(grid() > 16 * MIB) & (grid() < 38 * MIB)] *= 1.5
+    with pytest.raises(InputError, match="falls from 780 to 520 cycles"):
+        summarise_curve(grid(), cycles)
+
+
+def test_one_fast_size_ends_no_burst():
+    cycles = staircase(grid())
+    cycles[120] *= 0.7
+    assert summarise_curve(grid(), cycles) == summarise_curve(grid(), staircase(grid()))
+
+
 def test_a_wide_level_above_the_next_is_refused():
     with pytest.raises(InputError, match="falls from 500 to 280 cycles"):
         summarise_curve(grid(), staircase(grid(), [500, 280], [MIB]))

@@ -9,6 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from l2atlas.arrays import Floats, Ints
 
+# Levels of a memory hierarchy differ by more than this; TLB reach and ripple, by less.
+MIN_STEP = 1.15
 # A stretch is flat if its latency stays within this ratio, or within its noise,
 _BAND = 1.10
 BAND_OVER_NOISE = 4.0

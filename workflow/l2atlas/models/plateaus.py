@@ -8,13 +8,11 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
-from l2atlas.models.flat_stretches import BAND_OVER_NOISE, LogCurve, flat_stretches
-from l2atlas.sizes import format_size
+from l2atlas.models.curve_bursts import disturbed_sizes, unexplained_fall
+from l2atlas.models.flat_stretches import BAND_OVER_NOISE, MIN_STEP, LogCurve, flat_stretches
 
 MIN_SIZES = 5
 
-# Levels of a memory hierarchy differ by more than this; TLB reach and ripple, by less.
-_MIN_STEP = 1.15
 # A plateau ends where this share of the step to the next one has been climbed.
 _KNEE_SHARE = 0.05
 # Misses of the TLB make latency creep, in log latency over log size no faster than this. A cache
@@ -23,7 +21,6 @@ _CREEP_SLOPE, _MIN_JUMP, _MOST_CREEP = 0.2, 0.03, 1.3
 _JUMP_OVER_CREEP = 4.0
 # A curve has settled if it ends with such a range of sizes within this share of one latency.
 _MIN_SETTLED_WIDTH, _SETTLED = 1.5, 0.02
-_WIDEST_BURST = 4.0  # A ratio of sizes.
 
 
 @dataclass(frozen=True)
@@ -50,9 +47,7 @@ def median_curve(sizes: Ints, cycles: Floats) -> tuple[Ints, Floats]:
 
 def find_plateaus(sizes: Ints, cycles: Floats) -> list[Plateau]:
     """In order of size. Sizes may come in any order, and more than once."""
-    sizes, cycles = median_curve(sizes, cycles)
-    if len(sizes) < MIN_SIZES:
-        raise InputError(f"a curve needs at least {MIN_SIZES} sizes; this one has {len(sizes)}")
+    sizes, cycles = _long_enough_curve(sizes, cycles)
     curve = LogCurve.of(sizes, cycles)
     groups = _merge_alike(curve, flat_stretches(curve))
     plateaus = []
@@ -74,9 +69,14 @@ def find_plateaus(sizes: Ints, cycles: Floats) -> list[Plateau]:
 
 def summarise_curve(sizes: Ints, cycles: Floats) -> dict[str, Any]:
     """What `l2atlas analyze` prints about a curve."""
-    plateaus, set_aside = _rising_plateaus(*median_curve(sizes, cycles))
+    sizes, cycles = _long_enough_curve(sizes, cycles)
+    disturbed = disturbed_sizes(sizes, cycles)
+    plateaus = find_plateaus(sizes[~disturbed], cycles[~disturbed])
+    for slow, fast in pairwise(plateaus):
+        if fast.cycles < slow.cycles:
+            raise unexplained_fall(slow.cycles, fast.cycles, slow.up_to_bytes)
     return {
-        "sizes": len(np.unique(sizes)),
+        "sizes": len(sizes),
         "smallest_bytes": int(np.min(sizes)),
         "largest_bytes": int(np.max(sizes)),
         "plateaus": [{"cycles": p.cycles, "up_to_bytes": p.up_to_bytes} for p in plateaus],
@@ -85,30 +85,15 @@ def summarise_curve(sizes: Ints, cycles: Floats) -> dict[str, Any]:
             for p in plateaus
             if p.next_bytes
         ],
-        "sizes_set_aside": set_aside,
+        "sizes_set_aside": int(disturbed.sum()),
     }
 
 
-def _rising_plateaus(sizes: Ints, cycles: Floats) -> tuple[list[Plateau], int]:
-    """No cache makes a larger footprint faster, so a brief level above the next is a disturbance.
-
-    With the number of sizes that were left out for that.
-    """
-    measured = len(sizes)
-    while True:
-        plateaus = find_plateaus(sizes, cycles)
-        falls = [pair for pair in pairwise(plateaus) if pair[1].cycles < pair[0].cycles]
-        if not falls:
-            return plateaus, measured - len(sizes)
-        slow, fast = falls[0]
-        above = (sizes < fast.from_bytes) & (cycles > np.sqrt(slow.cycles * fast.cycles))
-        if slow.up_to_bytes / slow.from_bytes > _WIDEST_BURST or (~above).sum() < MIN_SIZES:
-            raise InputError(
-                f"latency falls from {slow.cycles:.0f} to {fast.cycles:.0f} cycles after "
-                f"{format_size(slow.up_to_bytes)}, which no cache explains. Leave out the sizes "
-                "that were disturbed, or that belong to another series."
-            )
-        sizes, cycles = sizes[~above], cycles[~above]
+def _long_enough_curve(sizes: Ints, cycles: Floats) -> tuple[Ints, Floats]:
+    sizes, cycles = median_curve(sizes, cycles)
+    if len(sizes) < MIN_SIZES:
+        raise InputError(f"a curve needs at least {MIN_SIZES} sizes; this one has {len(sizes)}")
+    return sizes, cycles
 
 
 def first_rise(sizes: Ints, cycles: Floats, rise: float) -> float:
@@ -139,7 +124,7 @@ def _merge_alike(curve: LogCurve, stretches: list[slice]) -> list[list[slice]]:
 def _is_step(curve: LogCurve, first: slice, second: slice) -> bool:
     """Whether two stretches are two levels, and not one that creeps or ripples."""
     step = abs(curve.level(second) - curve.level(first))
-    if step < max(np.log(_MIN_STEP), BAND_OVER_NOISE * curve.noise):
+    if step < max(np.log(MIN_STEP), BAND_OVER_NOISE * curve.noise):
         return False
     # Each stretch may hold the near part of the way between them.
     middles = [(own.start + own.stop - 1) // 2 for own in (first, second)]
