@@ -8,11 +8,14 @@ import pytest
 from l2atlas.errors import InputError
 from l2atlas.experiments.map.fit import fit_map
 from l2atlas.latency_map import LatencyMap
+from l2atlas.models.clock_copies import has_clock_copy
 from l2atlas.models.comparison import Thresholds, compare
+from l2atlas.models.false_differences import doubt_about_difference
 from l2atlas.models.fingerprint import Fingerprint
 from l2atlas.models.partitions import find_partitions
 from l2atlas.models.slice_map import reduce_to_slices
 from tests.planted import additive_die, partitioned_die
+from tests.planted_identity import hopper_slices
 
 
 def spikes(grids, rng):
@@ -48,24 +51,98 @@ def clock_step(grids, rng):
         grid.transpose(axes).flat[int(moment * grid.size) :] *= factor
 
 
-@pytest.mark.parametrize("fault", [spikes, spikes_in_every_launch, bursts, slow_lines, clock_step])
-def test_no_fault_gives_a_wrong_count(fault):
+def under_clock(grids, rng, state):
+    """`state` is the change of clock, in steps, as time goes from 0 to 1.
+
+    The map goes line by line, SM by SM, or with a clock that changes only between lines; and
+    times its operations together, or one after the other.
+    """
+    step = rng.choice([-1, 1]) * rng.uniform(0.003, 0.03)
+    order, parts = rng.integers(3), rng.choice([1, len(grids)])
+    for index, grid in enumerate(grids):
+        timed = grid if order == 0 else grid.transpose(0, 2, 1)
+        time = np.arange(grid.size).reshape(timed.shape) / grid.size
+        timed *= 1 + step * state(((time[..., :1] if order == 2 else time) + index % parts) / parts)
+
+
+def clock_hops(grids, rng):
+    moments = np.sort(rng.random(int(10 ** rng.uniform(0.3, 2))))
+    states = rng.integers(3, size=len(moments) + 1)
+    under_clock(grids, rng, lambda time: states[np.searchsorted(moments, time)])
+
+
+def clock_dip(grids, rng):
+    start, length = rng.random(), 10 ** rng.uniform(-2, -0.3)
+    under_clock(grids, rng, lambda time: (start < time) & (time < start + length))
+
+
+def clock_drift(grids, rng):
+    depth = 10 ** rng.uniform(-1.5, 0)
+    under_clock(grids, rng, lambda time: depth * time)
+
+
+def disturbed_map(fault, seed, lines_per_slice=16, most_reps=3):
+    """The die, and what its map is reduced to."""
+    rng = np.random.default_rng(seed)
+    sms, slices = rng.choice([24, 40]), rng.choice([4, 8, 16])
+    die = partitioned_die(sms, slices, seed)
+    if seed % 4 == 0:
+        die = additive_die(np.arange(slices) * rng.uniform(1, 5), sms, seed)
+    reps, noise = rng.integers(1, most_reps + 1), rng.uniform(0.02, 0.15)
+    latency = die.measure(lines_per_slice * slices, reps, noise, seed)[0]
+    if seed % 3 == 0:
+        latency = replace(latency, cycles={"load": latency.cycles["load"]})
+    fault(latency.cycles.values(), rng)
+    return die, reduce_to_slices(latency)
+
+
+def true_counts(fault, **options):
+    """Of 130 maps. The others must be unresolved."""
     counted = 0
     for seed in range(130):
-        rng = np.random.default_rng(seed)
-        sms, slices = rng.choice([24, 40]), rng.choice([4, 8, 16])
-        die = partitioned_die(sms, slices, seed)
-        if seed % 4 == 0:
-            die = additive_die(np.arange(slices) * rng.uniform(1, 5), sms, seed)
-        latency = die.measure(16 * slices, rng.integers(1, 4), rng.uniform(0.02, 0.15), seed)[0]
-        if seed % 3 == 0:
-            latency = replace(latency, cycles={"load": latency.cycles["load"]})
-        fault(latency.cycles.values(), rng)
-        found = reduce_to_slices(latency).slices
-        assert found.status != "resolved" or found.count == slices, seed
-        assert found.status != "lower_bound" or found.count <= slices, seed
-        counted += found.status != "unresolved"
-    assert counted >= (10 if fault is clock_step else 115)
+        die, found = disturbed_map(fault, seed, **options)
+        assert found.slices.status != "resolved" or found.slices.count == die.slices, seed
+        assert found.slices.status != "lower_bound" or found.slices.count <= die.slices, seed
+        counted += found.slices.status != "unresolved"
+    return counted
+
+
+@pytest.mark.parametrize("fault", [spikes, spikes_in_every_launch, bursts, slow_lines, clock_step])
+def test_no_fault_gives_a_wrong_count(fault):
+    assert true_counts(fault) >= (10 if fault is clock_step else 115)
+
+
+@pytest.mark.parametrize("fault", [clock_hops, clock_dip, clock_drift])
+def test_no_moving_clock_gives_one_launch_a_wrong_count(fault):
+    assert true_counts(fault, most_reps=1) >= 5
+
+
+@pytest.mark.parametrize("fault", [spikes_in_every_launch, clock_dip])
+def test_no_fault_gives_a_map_of_few_lines_a_wrong_count(fault):
+    assert true_counts(fault, lines_per_slice=4) >= 50
+
+
+@pytest.mark.parametrize("fault", [clock_dip, clock_drift])
+def test_no_moving_clock_makes_a_die_differ_from_itself(fault):
+    thresholds, doubted = Thresholds(2.5, 0.2, 0.001), 0
+    for seed in range(100):
+        die, moved = disturbed_map(fault, seed, most_reps=1)
+        if moved.slices.status != "unresolved" and not moved.slices.strays.recurring:
+            maps = reduce_to_slices(die.measure(24 * die.slices, 2, seed=seed + 1)[0]), moved
+            found = compare(*map(Fingerprint.of, maps), thresholds)
+            if found.floor_plan == "different":
+                assert doubt_about_difference(maps, found, thresholds), seed
+                doubted += 1
+    assert doubted >= 5
+
+
+@pytest.mark.parametrize("card", hopper_slices())
+def test_no_real_slice_is_another_under_a_different_clock(card):
+    loads, atomics = (grid.T for grid in hopper_slices()[card])
+    sizes = np.full(len(loads) + 1, 8)
+    assert not has_clock_copy({"load": loads, "atomic": atomics}, sizes[1:], 0.15)
+    copied = [np.vstack([rows, 1.005 * rows[0]]) for rows in (loads, atomics)]
+    assert has_clock_copy({"load": copied[0], "atomic": copied[1]}, sizes, 0.15)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -165,7 +242,7 @@ def test_lines_set_aside_do_not_make_a_die_differ_from_itself():
     die = partitioned_die()
     latency, slice_of_line = die.measure(reps=1)
     rank = np.array([np.sum(slice_of_line[:n] == s) for n, s in enumerate(slice_of_line)])
-    thinned = latency.with_lines((slice_of_line > 2) | (rank < 2))
+    thinned = latency.with_lines((slice_of_line > 2) | np.isin(rank, [5, 25]))
     thinned.cycles["load"][..., -1] += 200
     whole, partial = (Fingerprint.of(reduce_to_slices(own)) for own in (latency, thinned))
     assert (whole.slices, partial.slices) == (12, 9)

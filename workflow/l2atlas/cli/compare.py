@@ -13,7 +13,7 @@ from l2atlas.errors import InputError
 
 if TYPE_CHECKING:
     from l2atlas.latency_map import LatencyMap
-    from l2atlas.models.fingerprint import Fingerprint
+    from l2atlas.models.slice_map import SliceMap
 
 _FOR_SECOND = "In place of --{} for the second map."
 
@@ -36,6 +36,7 @@ def command(
     from l2atlas.config import load_config
     from l2atlas.models.comparison import Thresholds, compare
     from l2atlas.models.false_differences import doubt_about_difference
+    from l2atlas.models.fingerprint import Fingerprint
     from l2atlas.readers.files import STANDARD_INPUT, read_map
     from l2atlas.readers.options import ReadOptions
 
@@ -45,25 +46,23 @@ def command(
     for_second = ReadOptions.parse(second_columns or columns or (), second_where or where or ())
     thresholds = Thresholds(**load_config()["die_identity"]["analysis"]["thresholds"])
     maps = read_map(first, for_first), read_map(second, for_second)
-    dies = _fingerprint(first, maps[0]), _fingerprint(second, maps[1])
-    found = compare(*dies, thresholds)
-    repeated = all(latency.reps > 1 or latency.one_line_per_slice for latency in maps)
-    if doubt := doubt_about_difference(*dies, found, thresholds, repeated=repeated):
+    dies = _sound_die(first, maps[0]), _sound_die(second, maps[1])
+    found = compare(Fingerprint.of(dies[0]), Fingerprint.of(dies[1]), thresholds)
+    if doubt := doubt_about_difference(dies, found, thresholds):
         raise InputError(f"a map may be unsound: {doubt}")
     show(asdict(found), _describe, as_json)
 
 
-def _fingerprint(path: Path, latency: "LatencyMap") -> "Fingerprint":
+def _sound_die(path: Path, latency: "LatencyMap") -> "SliceMap":
     from l2atlas.models.fingerprint import Fingerprint
     from l2atlas.models.slice_map import reduce_to_slices
     from l2atlas.readers.files import name_of
 
     try:
         die = reduce_to_slices(latency)
-        fingerprint = Fingerprint.of(die)
-        if not fingerprint.resolved:
+        if not Fingerprint.of(die).resolved:
             raise InputError(f"the map is unsound, and cannot be compared ({die.slices.reason})")
-        return fingerprint
+        return die
     except InputError as error:
         raise InputError(f"{name_of(path)}: {error}") from error
 

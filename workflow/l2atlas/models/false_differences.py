@@ -1,24 +1,23 @@
 """Differences between two maps that a disturbance explains as well as another floor plan does."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from l2atlas.models.comparison import Comparison, Thresholds, compare
 from l2atlas.models.fingerprint import Fingerprint
 from l2atlas.models.resistant_line import resistant_line
+from l2atlas.models.slice_map import SliceMap
 
 _FEWEST_TO_OUTVOTE = 6  # SMs.
 _MOST_CLOCK_DRIFT = 0.015  # Rms over the SMs, as a share of the latency.
 
 
 def doubt_about_difference(
-    first: Fingerprint,
-    second: Fingerprint,
-    found: Comparison,
-    thresholds: Thresholds,
-    *,
-    repeated: bool,
+    maps: Sequence[SliceMap], found: Comparison, thresholds: Thresholds
 ) -> str | None:
-    """`repeated`: both maps have several launches, between which a moving clock would show."""
+    first, second = map(Fingerprint.of, maps)
     if found.floor_plan == "same" or not np.array_equal(first.sms, second.sms):
         return None
     if (sm := _lone_odd_sm(first, second, thresholds)) is not None:
@@ -26,14 +25,33 @@ def doubt_about_difference(
             f"the two agree but for SM {sm}, whose timing was probably disturbed. Measure again, "
             "or leave that SM out of both."
         )
-    most = _MOST_CLOCK_DRIFT * second.sm_means().mean()
-    slight = found.threshold_cycles < found.sm_residual_cycles < most
-    if slight and not repeated and not found.unexplained_slices:
+    most = _MOST_CLOCK_DRIFT * np.mean(list(second.cycles.values()))
+    hit = any(die.slices.strays.many or die.slices.strays.runs for die in maps)
+    if hit and found.residual_cycles < most:
         return (
-            f"the slices agree, and the SMs differ by {found.sm_residual_cycles:.2f} cycles rms, "
-            "as a clock that moved during a single launch also makes them. Measure each map twice."
+            f"the two differ by only {found.residual_cycles:.2f} cycles rms, and stray cells show "
+            "that one was disturbed, as by a clock that moved. Measure again."
+        )
+    if all(die.lines.reps > 1 or die.lines.one_line_per_slice for die in maps):
+        return None  # A moving clock would have shown between launches.
+    slight = found.threshold_cycles < found.sm_residual_cycles < most
+    if (slight and not found.unexplained_slices) or _agree_turn_by_turn(first, second, thresholds):
+        return (
+            "the slices agree, and the SMs differ as a clock that moved during a single launch "
+            "also makes them. Measure each map twice."
         )
     return None
+
+
+def _agree_turn_by_turn(first: Fingerprint, second: Fingerprint, thresholds: Thresholds) -> bool:
+    """Whether the maps agree if each SM had a slightly different clock for each operation."""
+    cycles = {}
+    for op in first.cycles.keys() & second.cycles.keys():
+        clocks = second.cycles[op].mean(axis=1) / first.cycles[op].mean(axis=1)
+        if clocks.std() > _MOST_CLOCK_DRIFT * clocks.mean():
+            return False
+        cycles[op] = second.cycles[op] / clocks[:, None]
+    return compare(first, replace(second, cycles=cycles), thresholds).floor_plan == "same"
 
 
 def _lone_odd_sm(first: Fingerprint, second: Fingerprint, thresholds: Thresholds) -> int | None:

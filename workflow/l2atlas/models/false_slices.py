@@ -4,11 +4,12 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.latency_map import LatencyMap
+from l2atlas.models.clock_copies import has_clock_copy
 from l2atlas.models.clustering import CUT_OVER_NOISE, group_means
 from l2atlas.models.line_noise import repeat_distance
 from l2atlas.models.rounds import ranks
 from l2atlas.models.statistics import distances_to_others, rms_distances
-from l2atlas.models.stray_cells import FEWEST_CELLS
+from l2atlas.models.stray_cells import FEWEST_CELLS, Strays
 
 CLOCK_STEP = "disturbed: the groups change part-way, as when the clock steps during a map"
 FALSE_ALARM = 1e-3
@@ -22,33 +23,46 @@ _BEYOND_TWINS = 10.0  # Cycles. Two of Hopper's slices can differ by a mere cons
 # A cell of two groups agrees within this many times its noise. Hopper's slices differ in at least
 # a quarter of the cells, and of their loads alone in half or none.
 _AGREES_OVER_NOISE, _FEWEST_DIFFERING = 2.0, 0.15
+_DIFFERING_IF_CROWDED = 0.6
 _MOST_GROUPS = 1024  # To compare in pairs.
 _CROSSING_SHARE = 0.25  # Of what chance would give.
-_FEWEST_IN_A_RUN = 2
-_FEWEST_SMS_A_SIDE, _SPREAD_OF_SHIFT = 6, 0.1
+_FEWEST_SMS_A_SIDE, _SPREAD_OF_SHIFT = 4, 0.1
 _LINES_FOR_DIP = 512  # The search is quadratic.
 # Hopper keeps the lines of 4 KiB within a few slices, so only many such blocks mix them all.
 _BLOCK_BYTES, _MANY_BLOCKS = 4096, 48
 
 
 def sign_of_disturbance(
-    by_rep: Floats, profiles: Floats, labels: Ints, noise: float, latency: LatencyMap
+    by_rep: Floats,
+    profiles: Floats,
+    labels: Ints,
+    noise: float,
+    latency: LatencyMap,
+    strays: Strays,
 ) -> str | None:
     """From [rep, line, cell] readings and their means, with the lines in order of address."""
     sizes, centres = np.bincount(labels), group_means(profiles, labels)
     if len(sizes) > _MOST_GROUPS:
         return f"disturbed: {len(sizes)} groups of lines are more than any GPU has slices"
-    if _differ_in_few_cells(centres, noise):
+    # Many stray cells crowd some lines, which then leave their slice for a tiny group.
+    crowded = strays.many and sizes.min() <= _MOST_STRAY_LINES
+    if _differ_in_few_cells(
+        centres, noise, _DIFFERING_IF_CROWDED if crowded else _FEWEST_DIFFERING
+    ):
         return "disturbed: two groups of lines differ from only a few SMs, which slices do not"
     # A clock does not step at the same line in every launch, but a user may sort lines by slice.
-    if np.isfinite(by_rep).sum(axis=0).min() < 2:
+    # Where many cells were mended, the launches no longer vouch for each other.
+    if np.isfinite(by_rep).sum(axis=0).min() < 2 or strays.many:
         # A dip that recovers is one step, if the map is read round from where it starts.
         for start in {0, _start_of_dip(labels)}:
             order = np.roll(np.arange(len(labels)), -start)
             if _shifted_part_way(centres, labels[order], latency.addresses[order], noise):
                 return CLOCK_STEP
-        if _shifted_from_some_sm(group_means(latency.mean("load").T, labels), noise):
+        by_op = {op: group_means(latency.mean(op).T, labels) for op in latency.cycles}
+        if any(_shifted_from_some_sm(own, noise) for own in by_op.values()):
             return CLOCK_STEP
+        if has_clock_copy(by_op, sizes, noise):
+            return "disturbed: one group of lines is another under a different clock"
     if _has_unsteady_group(by_rep, profiles, labels, noise):
         return "disturbed: all lines of one group differ from launch to launch"
     if _has_stray_group(by_rep, profiles, labels, noise):
@@ -72,31 +86,24 @@ def doubtful_lines(latency: LatencyMap, labels: Ints, noise: float) -> Mask:
     slower = (means[:, :, None] - means[:, None, ~tiny]).max(axis=0) > _BEYOND_TWINS
     unconfirmed = (sizes == 1) & (latency.reps == 1) & (chance < _MANY_LONE)
     slowed = (alike & (slower | unconfirmed[:, None])).any(axis=1)
-    return np.asarray((tiny & np.any(tiny & (outlying | slowed)))[labels])
+    doubtful = tiny | (few & slowed)
+    return np.asarray((doubtful & np.any(tiny & (outlying | slowed)))[labels])
 
 
-def come_in_a_run(doubtful: Mask, labels: Ints) -> bool:
-    """Whether the doubtful lines crowd one end of the map, where a further group lies too.
+def come_in_a_run(doubtful: Mask) -> bool:
+    """Whether the doubtful lines are neighbours more often than by chance.
 
-    A clock that steps near an end leaves a small copy of each slice, and not all are tiny.
+    A brief change of clock leaves a small copy of each slice, and not all are tiny.
     """
-    position = np.arange(len(labels))
-    if doubtful.sum() < _FEWEST_IN_A_RUN:
-        return False
-    for from_end in (position, position[::-1]):
-        farthest = np.zeros(labels.max() + 1, np.int64)
-        np.maximum.at(farthest, labels, from_end)
-        reach = farthest[labels] + 1  # Of each line's group.
-        # The first n lines share no group with the others.
-        closed = np.flatnonzero(np.cumsum(np.bincount(reach)) == np.arange(len(labels) + 1))
-        end = reach <= closed[closed <= len(labels) / 2].max()
-        if (end & doubtful).sum() >= _FEWEST_IN_A_RUN and (end & ~doubtful).any():
-            return True
-    return False
+    from scipy.special import pdtrc
+
+    count, neighbours = doubtful.sum(), np.sum(doubtful[1:] & doubtful[:-1])
+    by_chance = count * (count - 1) / len(doubtful)
+    return bool(neighbours > 1 and pdtrc(neighbours - 1, by_chance) < FALSE_ALARM)
 
 
-def _differ_in_few_cells(centres: Floats, noise: float) -> bool:
-    few = max(_FEWEST_DIFFERING, 1.5 / centres.shape[1]) if centres.shape[1] >= FEWEST_CELLS else 0
+def _differ_in_few_cells(centres: Floats, noise: float, share: float) -> bool:
+    few = max(share, 1.5 / centres.shape[1]) if centres.shape[1] >= FEWEST_CELLS else 0
     for index, centre in enumerate(centres[:-1]):
         gaps = np.abs(centres[index + 1 :] - centre)
         # Slices that are barely apart differ a little everywhere, and nowhere by much.
@@ -145,7 +152,7 @@ def _shifted_part_way(centres: Floats, labels: Ints, addresses: Ints, noise: flo
 
 
 def _shifted_from_some_sm(centres: Floats, noise: float) -> bool:
-    """Whether two groups' loads agree up to some SM, and from there on differ by about a constant.
+    """Whether two groups differ by about one factor from some SM to another, and else agree.
 
     SMs take their turns in order, while those of one place on the die are numbered far apart.
     """
@@ -153,8 +160,9 @@ def _shifted_from_some_sm(centres: Floats, noise: float) -> bool:
         gaps = centres[index + 1 :] - centre
         differs = np.abs(gaps) > 2 * _AGREES_OVER_NOISE * noise
         fewer = np.minimum(differs.sum(axis=1), (~differs).sum(axis=1))
-        one_change = (np.diff(differs).sum(axis=1) == 1) & (fewer >= _FEWEST_SMS_A_SIDE)
-        for own, where in zip(gaps[one_change], differs[one_change], strict=True):
+        one_run = (np.diff(differs).sum(axis=1) <= 2) & (fewer >= _FEWEST_SMS_A_SIDE)
+        at_mean_latency = gaps[one_run] * centre.mean() / centre
+        for own, where in zip(at_mean_latency, differs[one_run], strict=True):
             if own[where].std() < noise + _SPREAD_OF_SHIFT * abs(own[where].mean()):
                 return True
     return False

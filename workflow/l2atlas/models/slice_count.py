@@ -27,6 +27,7 @@ _MIN_GAP = 1.2  # Smallest unmerged distance over largest merged one.
 _MAX_CHANCE_OF_MISS = 0.01
 _DRIFTING = 2.0  # Noise between launches over that between lines.
 _MOST_STRAY_SHARE = 0.05
+_MOST_STRAY_RUNS = 2  # A burst can leave one in each operation.
 
 
 class Judgement(NamedTuple):
@@ -48,12 +49,15 @@ def judge_count(
     sizes = np.bincount(clusters.labels)
     if strays.share > _MOST_STRAY_SHARE:
         return Judgement("unresolved", f"disturbed: {strays.share:.0%} of the cells stray", True)
+    if strays.runs > _MOST_STRAY_RUNS:
+        reason = f"disturbed: cells stray in {strays.runs} runs, as when the clock hops"
+        return Judgement("unresolved", reason, True)
     doubt = _doubt_about_groups(sizes, clusters, noise)
     if not doubt and partitions is not None and len(sizes) <= partitions.count:
         doubt = f"too noisy: at {noise:.2f} cycles rms only the partitions stand out"
     if doubt:
         return Judgement("unresolved", doubt)
-    if sign := sign_of_disturbance(by_rep, profiles, clusters.labels, noise, latency):
+    if sign := sign_of_disturbance(by_rep, profiles, clusters.labels, noise, latency, strays):
         return Judgement("unresolved", sign, True)
     if more := _why_there_may_be_more(profiles, clusters.labels, noise, partitions, strays):
         return Judgement("lower_bound", more)

@@ -42,10 +42,16 @@ def reduce_to_slices(latency: LatencyMap) -> SliceMap:
     lines = latency.with_lines(latency.complete_lines())
     if lines.one_line_per_slice:
         return SliceMap(lines, find_slices(lines))
-    lines, strays = without_strays(lines)
+    measured = lines
+    lines, strays = without_strays(measured)
     slices = find_slices(lines, strays)
     doubtful = doubtful_lines(lines, slices.of_line, slices.noise)
-    if come_in_a_run(doubtful, slices.of_line):
+    if strays.many:
+        # A line that was mended only in part can end up as a group of its own.
+        mended = [np.abs(grid - measured.cycles[op]) > 0 for op, grid in lines.cycles.items()]
+        lone = np.bincount(slices.of_line) == 1
+        doubtful |= np.any(mended, axis=(0, 1, 2)) & lone[slices.of_line]
+    if come_in_a_run(doubtful):
         slices = replace(slices, status="unresolved", reason=CLOCK_STEP, disturbed=True)
     elif doubtful.any() and (slices.status != "unresolved" or slices.disturbed):
         lines = lines.with_lines(~doubtful)

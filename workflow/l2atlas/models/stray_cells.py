@@ -13,6 +13,7 @@ _STRAY_OVER_NOISE, _STRAY_CYCLES = 8.0, 1.0
 # Lines that agree in all but this share of their cells lie in one slice. Hopper's most alike
 # slices differ in a quarter: the atomics of one partition.
 _MOST_STRAY_CELLS = 1 / 8
+_MANY = 0.001  # Of all readings.
 FEWEST_CELLS = 4  # Of a line, for the others to outvote one.
 _SAMPLE_LINES, _NOISE_LINES = 24, 256
 _MOST_LONE_IN_A_ROW = 64  # Then the map has no slices to find, and the search would be quadratic.
@@ -27,7 +28,13 @@ class Strays:
     share: float = 0.0  # Of all readings.
     # Whether lines of one slice stray alike, as those of a further, very similar slice would.
     recurring: bool = False
+    runs: int = 0  # Of cells in a row that stray in most launches.
     lines: int = 0  # Whole ones, of groups too small to be trusted.
+
+    @property
+    def many(self) -> bool:
+        """So many that others are likely to have escaped."""
+        return self.share > _MANY
 
 
 def without_strays(latency: LatencyMap) -> tuple[LatencyMap, Strays]:
@@ -51,7 +58,9 @@ def without_strays(latency: LatencyMap) -> tuple[LatencyMap, Strays]:
     mended = np.where(stray, by_rep - residuals, by_rep).transpose(0, 2, 1)
     cycles = dict(zip(latency.cycles, np.split(mended, len(grids), axis=1), strict=True))
     count, lasting = int(stray.sum()), (stray | np.isnan(by_rep)).all(axis=0)
-    strays = Strays(count, count / int(np.isfinite(by_rep).sum()), _recur(lasting, labels))
+    timed = np.isfinite(by_rep).sum(axis=0)
+    runs = _count_runs(2 * stray.sum(axis=0) > timed)
+    strays = Strays(count, count / int(timed.sum()), _recur(lasting, labels), runs)
     return replace(latency, cycles=cycles), strays
 
 
@@ -120,6 +129,15 @@ def _neighbour_distance(profiles: Floats) -> float:
         distances[line] = np.inf
         spreads.append(np.quantile(gaps[distances.argmin()], _QUANTILE) / _SIGMAS_AT_QUANTILE)
     return float(np.median(spreads))
+
+
+def _count_runs(stray: Mask) -> int:
+    """The lines and the SMs with three stray cells in a row: a map is timed in either order.
+
+    Those that stray alike count once, since a further slice would do that too.
+    """
+    middles = (own[:, :-2] & own[:, 1:-1] & own[:, 2:] for own in (stray, stray.T))
+    return sum(len({row.tobytes() for row in own[own.any(axis=1)]}) for own in middles)
 
 
 def _recur(stray: Mask, labels: Ints) -> bool:
