@@ -25,6 +25,7 @@ def die(device, origin, *quantities):
         (0.99996, "fraction", "99.996%"),
         (0.00004, "fraction", "0.004%"),
         (55.41, "ratio", "55.41x"),
+        (0.99384, "ratio", "0.994x"),
         (0.125, "fraction", "12.5%"),
         (0.9998, "fraction", "99.98%"),
         (0.0002, "fraction", "0.02%"),

@@ -39,6 +39,8 @@ def _places(value: float, digits: int) -> int:
 def format_value(value: float, unit: str) -> str:
     if unit == "fraction":
         return short_of(100 * value, 1, ends=(0, 100)) + "%"
+    if unit == "ratio" and 0.99 < value < 1:  # Not a score, whose last digits would matter.
+        return short_of(value, 3, ends=(1,)) + "x"
     if unit == "bytes":
         return format_size(value)
     if unit == "boolean":
