@@ -16,9 +16,9 @@ def disturbed_sizes(sizes: Ints, cycles: Floats) -> Mask:
     """From one point for each size, in order. A burst that may hide or fake a knee is refused."""
     curve = LogCurve.of(sizes, cycles)
     limit = max(np.log(MIN_STEP), _FALL_OVER_NOISE * curve.noise)
-    # Smoothing would also remove the last points before a knee, which show that a burst has ended.
+    # Near a knee, a single point may be all that shows a burst's end, and smoothing would lose it.
     on_a_level = np.pad(np.abs(curve.raw[2:] - curve.raw[:-2]) < limit / 2, 1)
-    y = np.where(on_a_level, curve.y, np.minimum(curve.y, curve.raw))
+    y = np.where(on_a_level, curve.y, curve.raw)
     floor = np.minimum.accumulate(y[::-1])[::-1]
     slow = y - floor > limit
     for start, stop in np.flatnonzero(np.diff(slow, prepend=False)).reshape(-1, 2):
