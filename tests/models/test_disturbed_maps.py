@@ -212,12 +212,24 @@ def test_stray_cells_are_set_aside_and_counted(reps, height):
         assert found[key] == pytest.approx(clean[key], abs=0.01)
 
 
-def test_a_slice_that_differs_from_few_sms_is_not_lost_in_silence():
+@pytest.mark.parametrize(("sms", "expected"), [(1, (11, "lower_bound")), (4, (12, "resolved"))])
+def test_a_slice_that_differs_from_few_sms_is_not_lost_in_silence(sms, expected):
     die = partitioned_die(sms=64)
     for grid in die.cycles.values():
-        grid[:, 2] = grid[:, 0] + 2 * (np.arange(64) < 4)
+        grid[:, 2] = grid[:, 0] + 2 * (np.arange(64) < sms)
     found = reduce_to_slices(die.measure()[0]).slices
-    assert (found.count, found.status) == (11, "lower_bound")
+    assert (found.count, found.status) == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_slices_that_differ_only_in_the_loads_of_one_gpc_are_not_mended_into_one(seed):
+    """As on one H100: by just over the cycle from which a reading counts as stray."""
+    die = partitioned_die(sms=132)
+    for grid in die.cycles.values():
+        grid[:, 2] = grid[:, 0]
+    die.cycles["load"][np.arange(132) % 16 < 2, 2] += np.linspace(1.1, 1.6, 18)
+    found = reduce_to_slices(die.measure(192, 1, 0.1, seed)[0]).slices
+    assert (found.count, found.status, found.strays.count) == (12, "resolved", 0)
 
 
 @pytest.mark.parametrize("sms", [2, 3, 4, 8])

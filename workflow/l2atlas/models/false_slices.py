@@ -9,7 +9,7 @@ from l2atlas.models.clustering import CUT_OVER_NOISE, group_means
 from l2atlas.models.line_noise import repeat_distance
 from l2atlas.models.rounds import ranks
 from l2atlas.models.statistics import distances_to_others, rms_distances
-from l2atlas.models.stray_cells import FEWEST_CELLS, Strays
+from l2atlas.models.stray_cells import FEWEST_CELLS, FEWEST_DIFFERING, Strays
 
 CLOCK_STEP = "disturbed: the groups change part-way, as when the clock steps during a map"
 FALSE_ALARM = 1e-3
@@ -20,9 +20,7 @@ _IMPROBABLE = 0.02
 _MANY_LONE = 10
 _FAR_OVER_USUAL, _UNSTEADY_OVER_USUAL = 2.0, 3.0
 _BEYOND_TWINS = 10.0  # Cycles. Two of Hopper's slices can differ by a mere constant, of up to 5.
-# A cell of two groups agrees within this many times its noise. Hopper's slices differ in at least
-# a quarter of the cells, and of their loads alone in half or none.
-_AGREES_OVER_NOISE, _FEWEST_DIFFERING = 2.0, 0.15
+_AGREES_OVER_NOISE = 2.0  # A cell of two groups agrees within this many times its noise.
 _DIFFERING_IF_CROWDED = 0.6
 _MOST_GROUPS = 1024  # To compare in pairs.
 _CROSSING_SHARE = 0.25  # Of what chance would give.
@@ -46,9 +44,7 @@ def sign_of_disturbance(
         return f"disturbed: {len(sizes)} groups of lines are more than any GPU has slices"
     # Many stray cells crowd some lines, which then leave their slice for a tiny group.
     crowded = strays.many and sizes.min() <= _MOST_STRAY_LINES
-    if _differ_in_few_cells(
-        centres, noise, _DIFFERING_IF_CROWDED if crowded else _FEWEST_DIFFERING
-    ):
+    if _differ_in_few_cells(centres, noise, _DIFFERING_IF_CROWDED if crowded else FEWEST_DIFFERING):
         return "disturbed: two groups of lines differ from only a few SMs, which slices do not"
     # A clock does not step at the same line in every launch, but a user may sort lines by slice.
     # Where many cells were mended, the launches no longer vouch for each other.

@@ -10,9 +10,10 @@ from l2atlas.models.clustering import SEED_LINES, cut_over_noise
 
 # A reading is stray beyond both of these. On Hopper no clean one is a cycle from its slice's mean.
 _STRAY_OVER_NOISE, _STRAY_CYCLES = 8.0, 1.0
-# Lines that agree in all but this share of their cells lie in one slice. Hopper's most alike
-# slices differ in a quarter: the atomics of one partition.
-_MOST_STRAY_CELLS = 1 / 8
+# Lines that agree in all but this share of their cells lie in one slice, unless several of them
+# differ alike in the second share or more. Two slices can differ in just the loads of one GPC.
+_MOST_STRAY_CELLS, FEWEST_DIFFERING = 1 / 8, 0.05
+_SPARED = 0.1  # Of those cells in the neighbouring lines.
 _MANY = 0.001  # Of all readings.
 FEWEST_CELLS = 4  # Of a line, for the others to outvote one.
 _SAMPLE_LINES, _NOISE_LINES = 24, 256
@@ -111,7 +112,30 @@ def _alike_lines(profiles: Floats) -> tuple[Ints, Floats]:
         lone = lone + 1 if len(members) == 1 else 0
         if lone > _MOST_LONE_IN_A_ROW:
             break
+    _part_twins(profiles, labels, centres, limit)
     return labels, centres
+
+
+def _part_twins(profiles: Floats, labels: Ints, centres: Floats, limit: float) -> None:
+    """Lines that leave their group in the same cells, by as much, get a group of their own.
+
+    A disturbance can do that too, but it also hits the lines that were timed next to them.
+    """
+    far = np.abs(profiles - centres[labels]) > limit
+    fewest = max(FEWEST_CELLS, FEWEST_DIFFERING * profiles.shape[1])
+    odd = far.sum(axis=1) >= fewest / 2
+    for group in np.flatnonzero(np.bincount(labels[odd]) > 1):
+        lines = np.flatnonzero(odd & (labels == group))
+        centre = _low_median(profiles[lines])
+        telling = np.abs(centre - centres[group]) > limit
+        twins = lines[(np.abs(profiles[lines] - centre) > limit).sum(axis=1) < telling.sum() / 2]
+        beside = np.setdiff1d(np.clip([twins - 1, twins + 1], 0, len(labels) - 1), twins)
+        if telling.sum() < fewest or len(twins) < 2 or not len(beside):
+            continue
+        if far[np.ix_(beside, np.flatnonzero(telling))].mean() < _SPARED:
+            # A group is named after one of its lines, and these names are free.
+            name = twins[twins != group][0]
+            labels[twins], centres[name] = name, centre
 
 
 def _low_median(rows: Floats) -> Floats:
