@@ -18,6 +18,12 @@ FIGURE_STYLE = CONFIG / "figures.mplstyle"
 TEMPLATES = PACKAGE / "report" / "templates"
 SEEDS = ROOT / "seeds" / "seeds.yaml"
 SHIPPED = ROOT / "results" / "raw" / "shipped"
+SCRATCH_VARIABLE = "L2ATLAS_SCRATCH"
+
+
+def scratch_folder() -> Path | None:
+    """Private to the jobs of one invocation, and so to one version of the code."""
+    return Path(folder) if (folder := os.environ.get(SCRATCH_VARIABLE)) else None
 
 
 def cache_folder() -> Path:

@@ -6,12 +6,11 @@ from l2atlas.errors import InputError, NotSupportedError
 from l2atlas.experiments.die_identity.spec import Analysis
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
+from l2atlas.experiments.shared.slice_maps import read_map
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.comparison import Thresholds, compare
 from l2atlas.models.fingerprint import Fingerprint
 from l2atlas.models.pages import SAME_PAGES_R, cell_correlation
-from l2atlas.models.slice_map import reduce_to_slices
-from l2atlas.observations import maps
 
 _WIDEST_THRESHOLD = 1.0  # Cycles; wire delays differ by whole cycles.
 
@@ -20,9 +19,9 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     observations = job.by_experiment["map"]
     if observations[0].provenance.device.mig:
         raise NotSupportedError("under MIG the UUID names an instance, not a die")
-    latencies = [maps.to_latency_map(observation.columns) for observation in observations]
     try:
-        first, *others = (Fingerprint.of(reduce_to_slices(latency)) for latency in latencies)
+        latencies, reduced = zip(*map(read_map, observations), strict=True)
+        first, *others = map(Fingerprint.of, reduced)
     except InputError as error:
         raise NotSupportedError(str(error)) from error
     thresholds = Thresholds(**job.settings.thresholds.model_dump())

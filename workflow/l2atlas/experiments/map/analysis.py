@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from l2atlas.experiments.findings import Findings, Quantity, Rows
-from l2atlas.experiments.map.fit import MapFit, fit_map
+from l2atlas.experiments.map.fit import MapFit, fit_slices
 from l2atlas.experiments.map.model import MapModel
 from l2atlas.experiments.map.noise import noise_quantities
 from l2atlas.experiments.map.spec import Analysis
 from l2atlas.experiments.shared.analysing import AnalysisJob
+from l2atlas.experiments.shared.slice_maps import read_map
 from l2atlas.latency_map import LatencyMap
 from l2atlas.models.matching import match_slices
 from l2atlas.models.pages import SAME_PAGES_R, cell_correlation
-from l2atlas.models.slice_map import SliceMap, reduce_to_slices
+from l2atlas.models.slice_map import SliceMap
 from l2atlas.models.statistics import mean_interval
 from l2atlas.observations import maps
 from l2atlas.observations.store import Observation
@@ -21,11 +22,10 @@ from l2atlas.observations.store import Observation
 
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
     first, *others = job.observations
-    latency = maps.to_latency_map(first.columns)
-    fit = fit_map(latency, job.settings.rank_terms)
+    latency, die = read_map(first)
+    fit = fit_slices(die, job.settings.rank_terms)
     repeats = [
-        _agreement(latency, fit.die, maps.to_latency_map(other.columns))
-        | {"repeat": other.provenance.repeat}
+        _agreement(latency, die, *read_map(other)) | {"repeat": other.provenance.repeat}
         for other in others
     ]
     quantities = [*_structure(fit), *_latencies(fit), *_fits(fit), *_quality(first, fit)]
@@ -94,9 +94,11 @@ def _quality(observation: Observation, fit: MapFit) -> list[Quantity]:
     ]
 
 
-def _agreement(latency: LatencyMap, first: SliceMap, repeat: LatencyMap) -> dict[str, Any]:
+def _agreement(
+    latency: LatencyMap, first: SliceMap, repeat: LatencyMap, other: SliceMap
+) -> dict[str, Any]:
     """Repeats probe the same offsets, so the cells tell whether the physical pages differ."""
-    cell_r, other = cell_correlation(latency, repeat), reduce_to_slices(repeat)
+    cell_r = cell_correlation(latency, repeat)
     matching = match_slices(first.profiles(), other.profiles())
     return {
         "pages": "same" if cell_r > SAME_PAGES_R else "other",

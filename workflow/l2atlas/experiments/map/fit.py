@@ -73,7 +73,10 @@ class MapFit:
 
 
 def fit_map(latency: LatencyMap, terms: int) -> MapFit:
-    die = reduce_to_slices(latency)
+    return fit_slices(reduce_to_slices(latency), terms)
+
+
+def fit_slices(die: SliceMap, terms: int) -> MapFit:
     return MapFit(
         die,
         fit_low_rank(die.mean("load"), terms),

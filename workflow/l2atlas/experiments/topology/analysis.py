@@ -5,6 +5,7 @@ import numpy as np
 from l2atlas.errors import InputError, NotSupportedError
 from l2atlas.experiments.findings import Findings
 from l2atlas.experiments.shared.analysing import AnalysisJob
+from l2atlas.experiments.shared.slice_maps import read_map
 from l2atlas.experiments.topology import exports
 from l2atlas.experiments.topology.floor_plan import distance_findings, fit_floor_plans
 from l2atlas.experiments.topology.groups import find_groups, gpc_findings, tpc_findings
@@ -12,8 +13,6 @@ from l2atlas.experiments.topology.partition_hash import hash_findings
 from l2atlas.experiments.topology.spec import Analysis
 from l2atlas.experiments.topology.symmetries import halves_findings, mirror_findings
 from l2atlas.models.clustering import group_means
-from l2atlas.models.slice_map import reduce_to_slices
-from l2atlas.observations import maps
 
 _FEWEST_SMS = 4
 
@@ -21,7 +20,7 @@ _FEWEST_SMS = 4
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
     probed = job.observations[0]
     try:
-        die = reduce_to_slices(maps.to_latency_map(job.by_experiment["map"][0].columns))
+        _, die = read_map(job.by_experiment["map"][0])
     except InputError as error:
         raise NotSupportedError(str(error)) from error
     partitions = die.slices.partitions

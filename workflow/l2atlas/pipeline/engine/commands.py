@@ -53,6 +53,7 @@ def set_environment(in_conda: bool, forks: bool, allow_busy: bool) -> None:
     os.environ["L2ATLAS_PATH"] = str(_package_alone()) if in_conda else own_path
     os.environ["L2ATLAS_ALLOW_BUSY"] = "1" if allow_busy else ""
     os.environ[launch.ADDRESS_VARIABLE] = fork_server.start() if forks and not in_conda else ""
+    os.environ[paths.SCRATCH_VARIABLE] = os.environ[launch.ADDRESS_VARIABLE].rpartition("/")[0]
 
 
 def _package_alone() -> Path:
