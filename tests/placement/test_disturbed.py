@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from l2atlas.errors import DisturbedError
-from l2atlas.mapping import steadiness
+from l2atlas.mapping import fast_map, steadiness
 from l2atlas.mapping.fast_map import map_quickly
 from l2atlas.placement import map_buffer
 from tests.fake_gpu.modules import cupy
@@ -107,6 +107,24 @@ def test_a_busy_stream_is_blamed_within_two_seconds(machine, array, capsys):
     with pytest.raises(DisturbedError, match="other work"):
         map_buffer(array)
     assert machine.clock.ns < 2e9
+    assert "one SM at a time" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("spoilt", [1, 6])
+def test_frames_that_empty_l2_are_waited_out(machine, array, capsys, monkeypatch, spoilt):
+    """One comes just before each of the first tries, and one always before the try is over."""
+    machine.settings.cold_lines, tries, attempt = 100.0, iter(range(spoilt)), fast_map._attempt
+
+    def between_frames(*arguments, **options):
+        if next(tries, None) is not None:
+            machine.warm_lines.clear()
+        try:
+            return attempt(*arguments, **options)
+        finally:
+            machine.warm_lines.clear()
+
+    monkeypatch.setattr(fast_map, "_attempt", between_frames)
+    assert_right(machine, map_buffer(array), array)
     assert "one SM at a time" not in capsys.readouterr().err
 
 

@@ -24,7 +24,7 @@ _SERIAL_TOLERANCE = 1.0
 _ROUGH_RADIUS = 0.25  # Cycles rms; Hopper's closest slices differ by 0.29.
 _PATIENCE_SECONDS = 1.2
 # If that many maps disagree with nothing to blame, the SMs at work disturb each other.
-_UNEXPLAINED_MISSES, _AMONG_FIRST_TRIES = 3, 5
+_UNEXPLAINED_MISSES, _UNEXPLAINED_SHARE = 3, 0.6
 _GLANCE, _LONG_LOOK = 8, 256  # Readings of the sentinel; the second spans several display frames.
 # A burst of other work can shift all of one sample alike, which only another can show.
 _SAMPLES, _SAMPLES_WITHIN_CYCLES = 2, 0.4
@@ -68,21 +68,36 @@ def map_concurrently(timetable: Timetable, lines: Ints, rng: np.random.Generator
 
     So a map that disagrees with serial turns is returned only if nothing else can be the cause.
     """
-    interruptions, unexplained = timetable.interruptions, 0
+    interruptions, made = timetable.interruptions, 0
+    unexplained: list[FastMap] = []
 
     def attempt(tries: int) -> FastMap:
-        nonlocal unexplained
+        nonlocal made
+        made += 1
         if tries:
             Sentinel(timetable, rng).watch(_GLANCE)
             timetable.set_pace()
+            bring_into_l2(timetable, lines)  # The other work may have pushed them out.
         fast_map = _attempt(timetable, lines, rng, serial=False)
-        if fast_map.disagreement > TOLERANCE:
-            unexplained += timetable.interruptions == interruptions
-            if unexplained < _UNEXPLAINED_MISSES or tries >= _AMONG_FIRST_TRIES:
-                raise DisturbedError(OTHER_WORK)
-        return fast_map
+        if fast_map.disagreement <= TOLERANCE:
+            return fast_map
+        if timetable.interruptions == interruptions:
+            unexplained.append(fast_map)
+        raise DisturbedError(OTHER_WORK)
 
-    return persist(attempt, _PATIENCE_SECONDS)
+    try:
+        return persist(attempt, _PATIENCE_SECONDS)
+    except DisturbedError:
+        # Only now: short bursts of another stream leave no trace, and spare a try now and then.
+        if len(unexplained) < max(_UNEXPLAINED_MISSES, _UNEXPLAINED_SHARE * made):
+            raise
+        return unexplained[-1]
+
+
+def bring_into_l2(timetable: Timetable, lines: Ints) -> None:
+    """From every SM, since one miss for each line would make the rough sweeps look like noise."""
+    for op in OPERATIONS:
+        timetable.queue_sweep("in_place", op, lines, steps=1, phases=1)
 
 
 def _attempt(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial: bool) -> FastMap:

@@ -5,11 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from l2atlas.arrays import Ints
 from l2atlas.gpu.context import DeviceArray, Gpu
 from l2atlas.gpu.timetable import Timetable
-from l2atlas.latency_map import OPERATIONS
-from l2atlas.mapping.fast_map import FastMap, map_quickly
+from l2atlas.mapping.fast_map import FastMap, bring_into_l2, map_quickly
 from l2atlas.mapping.memory import Memory
 from l2atlas.sizes import LINE_BYTES
 
@@ -31,7 +29,7 @@ def map_slices(timetable: Timetable, memory: Memory, rng: np.random.Generator) -
     def map_sample(slices: int) -> FastMap:
         picks = rng.choice(available, min(available, lines_to_meet(slices)), replace=False)
         lines = np.asarray((first + picks) * LINE_BYTES, np.uint64)
-        _warm(timetable, lines)
+        bring_into_l2(timetable, lines)
         return map_quickly(timetable, lines, rng)
 
     fast_map = map_sample(_FIRST_GUESS)
@@ -43,12 +41,6 @@ def map_slices(timetable: Timetable, memory: Memory, rng: np.random.Generator) -
 def lines_to_meet(slices: int) -> int:
     """How many random lines leave none of these slices out, but once in a thousand samples."""
     return math.ceil(slices * math.log(slices / _MISS_CHANCE))
-
-
-def _warm(timetable: Timetable, lines: Ints) -> None:
-    """From every SM, since one miss for each line would make the rough sweeps look like noise."""
-    for op in OPERATIONS:
-        timetable.queue_sweep("in_place", op, lines, steps=1, phases=1)
 
 
 @cache
