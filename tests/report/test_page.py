@@ -6,7 +6,14 @@ from dataclasses import replace
 import pytest
 
 from l2atlas.experiments import NAMES
-from l2atlas.experiments.findings import ALL, MEASURED_HERE, SHIPPED, Findings, in_reading_order
+from l2atlas.experiments.findings import (
+    ALL,
+    MEASURED_HERE,
+    SHIPPED,
+    Findings,
+    Result,
+    in_reading_order,
+)
 from l2atlas.experiments.map import fleet_table
 from l2atlas.experiments.map.figures import draw
 from l2atlas.experiments.shared.plotting import FigureJob
@@ -191,11 +198,23 @@ def test_it_prints_at_ten_points_with_nothing_cut(page):
     assert_prints_whole(page)
 
 
-def test_dies_that_do_not_fit_are_counted_and_can_be_asked_for(folder, results, monkeypatch):
+def test_the_users_dies_keep_their_room_and_each_experiment_has_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_DIES_SHOWN", 2)
+    runs = [("map", "a", SHIPPED), ("map", "b", SHIPPED), ("map", "z", MEASURED_HERE)]
+    runs.append(("bandwidth", "c", SHIPPED))
+    found = (Result(name, die, "default", origin, Findings()) for name, die, origin in runs)
+    page = PageSources(tmp_path, in_reading_order(found), ["map", "bandwidth"])
+    assert [run.name for run in page.shown("map")] == ["z", "a"]
+    assert (page.not_shown("map"), page.not_shown("bandwidth")) == (["b"], [])
+
+
+def test_dies_that_do_not_fit_are_named_and_can_be_asked_for(folder, results, monkeypatch):
     monkeypatch.setattr(sources, "MAX_DIES_SHOWN", 1)
     html = render_page(PageSources(folder, results, ["map"], [], [OURS, "card-typo"]))
     assert re.findall(r"<option value=.*?>(\S+)", html) == [OURS]
-    assert "2 more did not fit here" in html
+    others = f"{ADDITIVE} and {PARTITIONED}"
+    assert f"no room here for {others};" in html
+    assert f"no room for {others}." in html
     assert "<code>card-typo</code>, and there is no such die" in html
     assert "leaves out <code>capacity</code>" in html
 

@@ -11,6 +11,7 @@ from l2atlas.report.html import dies
 from l2atlas.report.html.claims import count_dies, dies_by_verdict
 from l2atlas.report.html.experiment import experiment_section
 from l2atlas.report.html.explorer import explorable_maps
+from l2atlas.report.html.merging import named
 from l2atlas.report.html.prose import prose
 from l2atlas.report.html.sources import PageSources
 from l2atlas.report.takeaways.advice import advise
@@ -26,7 +27,9 @@ def render_page(sources: PageSources) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(prose=prose, count_dies=count_dies, dies_by_verdict=dies_by_verdict)
+    environment.filters.update(
+        prose=prose, named=named, count_dies=count_dies, dies_by_verdict=dies_by_verdict
+    )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     claims = judge_claims(sources.results, sources.experiments)
     return environment.get_template("report.html").render(
@@ -35,6 +38,7 @@ def render_page(sources: PageSources) -> str:
         shipped=dies.cards_of(sources.runs, SHIPPED),
         warnings=dies.warnings(sources),
         maps=explorable_maps(sources),
+        maps_not_shown=sources.not_shown("map"),
         findings=key_findings(sources.results, claims),
         advice=advise(sources.results),
         claims=claims,

@@ -43,7 +43,7 @@ class ExperimentSection:
     pictures: dict[str, Picture]
     beside_claims: list[PageTable]
     details: list[Details]
-    runs_without_details: int
+    runs_without_details: list[str]
 
 
 def experiment_section(
@@ -72,7 +72,7 @@ def experiment_section(
         pictures=sources.pictures(name),
         beside_claims=tables_beside([claim for claim in claims if claim.experiment == name]),
         details=details,
-        runs_without_details=len(analysed) - len(shown),
+        runs_without_details=sources.not_shown(name),
     )
 
 

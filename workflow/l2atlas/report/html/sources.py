@@ -10,7 +10,7 @@ from l2atlas.experiments.findings import ALL, Result
 from l2atlas.experiments.shared.naming import named_dies
 from l2atlas.report.figure_files import captions_in, die_folder
 
-MAX_DIES_SHOWN = 12  # Each adds most of a megabyte.
+MAX_DIES_SHOWN = 12  # Runs of each experiment. One of them all adds most of a megabyte.
 
 
 @dataclass(frozen=True)
@@ -31,19 +31,22 @@ class PageSources:
     def runs(self) -> list[Result]:
         return [result for result in self.results if result.device != ALL]
 
-    @cached_property
-    def _shown_names(self) -> list[str]:
-        named = [die.name for die in named_dies(self.runs, self.overview_dies)]
-        names = list(dict.fromkeys([*named, *(die.name for die in self.runs)]))
-        return names[: max(MAX_DIES_SHOWN, len(named))]
-
     def of(self, experiment: str) -> list[Result]:
         return [run for run in self.runs if run.experiment == experiment]
 
     def shown(self, experiment: str) -> list[Result]:
         """The analysed runs that get a place of their own; those that the config names first."""
-        by_name = {run.name: run for run in self.of(experiment) if not run.unsupported}
-        return [by_name[name] for name in self._shown_names if name in by_name]
+        analysed = [run for run in self.of(experiment) if not run.unsupported]
+        named = named_dies(analysed, self.overview_dies)
+        by_name = {run.name: run for run in (*named, *analysed)}
+        return list(by_name.values())[: max(MAX_DIES_SHOWN, len(named))]
+
+    def not_shown(self, experiment: str) -> list[str]:
+        """The names of the other analysed runs."""
+        shown = {run.name for run in self.shown(experiment)}
+        return [
+            run.name for run in self.of(experiment) if not (run.unsupported or run.name in shown)
+        ]
 
     def with_bulk(self, run: Result) -> Result:
         return Result.load(self.folder / "models" / run.device / run.run / f"{run.experiment}.json")
