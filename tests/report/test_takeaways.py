@@ -5,13 +5,14 @@ from dataclasses import replace
 import pytest
 
 from l2atlas.experiments.findings import MEASURED_HERE, Findings, Quantity, Result
-from l2atlas.report.takeaways import markdown
+from l2atlas.report.overview import headline_grid
+from l2atlas.report.tables import summary_rows
 from l2atlas.report.takeaways.advice import advise
 from l2atlas.report.takeaways.key_findings import key_findings
 from l2atlas.report.takeaways.markdown import findings_markdown
 from l2atlas.report.verdicts.judging import judge_claims
 from l2atlas.report.wording import span, time_change
-from tests.judged_dies import shipped
+from tests.judged_dies import groups_of, shipped
 
 
 @pytest.fixture(scope="module")
@@ -62,13 +63,61 @@ def test_a_loss_within_the_intervals_is_called_so(timed, tmp_path):
     assert "On 1 die their intervals overlap" in advise([timed, close]).losses[0].detail
 
 
-def test_findings_share_rows_to_fit_and_none_is_lost(timed, monkeypatch):
-    monkeypatch.setattr(markdown, "_MOST_ROWS", 3)
+def test_a_fair_race_is_not_pooled_with_a_flattering_one(timed, tmp_path):
+    fair = shipped(tmp_path, "makespan", "h100-43e9fb34")
+    assert advise([timed, fair]).losses[-1] == advise([fair]).losses[-1]
+    assert "flatters" not in advise([fair]).losses[-1].detail
+
+    def headline(beginning, *results):
+        return [row[1] for row in headline_grid(summary_rows(results)) if beginning in row[0]]
+
+    assert headline("list look-up", timed) == headline("release 0.1.0", fair) == []
+    for words, die in (("list look-up", fair), ("Fast map", fair), ("release 0.1.0", timed)):
+        assert headline(words, timed, fair) == [f"{headline(words, die)[0]} (1 die)"]
+    said = ["release 0.1.0" in die.findings.statements[0] for die in (timed, fair)]
+    assert said == [True, False]
+
+
+def test_only_findings_of_one_subject_share_a_row_and_none_is_lost(timed):
     advice, text = advise([timed]), findings_markdown([timed], judge_claims([timed]))
-    assert text.count("| **") == 3 < len(advice.gains + advice.losses)
-    gains, losses = text.split("**Loss.**", maxsplit=1)
-    for takeaways, part in ((advice.gains, gains), (advice.losses, losses)):
-        assert all(own.headline in part and own.detail in part for own in takeaways)
+    (shared,) = (row for row in text.splitlines() if row.count("**") > 2)
+    assert shared.count("At full occupancy") == 2
+    for mark, takeaways in (("Gain", advice.gains), ("Loss", advice.losses)):
+        assert all(f"**{mark}.** {own.headline}" in text for own in takeaways)
+        assert all(own.detail in text for own in takeaways)
+
+
+@pytest.mark.parametrize(("accuracy", "words"), [(1, "hash gives"), (0.9, "does not always")])
+def test_the_hash_and_the_bandwidth_are_found(accuracy, words):
+    figures = {
+        "slice_hash": [
+            Quantity("slice_hash_accuracy", "fraction", accuracy),
+            Quantity("slice_hash_accuracy_shuffled", "fraction", 0.11),
+            Quantity("slice_hash_lines_per_page", "lines", 16),
+        ],
+        "bandwidth": [Quantity(f"bandwidth_{path}", "GB/s", 64) for path in ("slice", "l2")],
+    }
+    results = [
+        Result(name, "a", "default", MEASURED_HERE, Findings(quantities), {"model": "S1"})
+        for name, quantities in figures.items()
+    ]
+    row = findings_markdown(results, judge_claims(results)).splitlines()[2]
+    assert words in row
+    assert row.endswith("(shuffled: 11%). All of L2 delivers 64 GB/s. |")
+
+
+def test_a_remark_that_is_true_of_some_dies_says_of_how_many():
+    def reason(*pairings):
+        halves = Quantity("halves_r", "r", 0.1, 0.09, 0.11)
+        found = [Findings([halves, Quantity("mirror_r", "r", r)]) for r in pairings]
+        dies = [
+            Result("topology", f"s1-{n}", "default", MEASURED_HERE, own, {"model": "S1"})
+            for n, own in enumerate(found)
+        ]
+        return groups_of("symmetry", dies)[0].reason
+
+    assert "below the bar. SMs paired" in reason(0.99, 0.99)
+    assert "below the bar. On 2 of 3 dies: SMs paired" in reason(0.99, 0.8, 0.99)
 
 
 def test_other_figures_turn_a_loss_into_a_gain_and_the_users_die_speaks_alone(timed):
@@ -97,7 +146,7 @@ def test_the_ready_kernels_stand_beside_their_worst_size(lookups, gains):
     advice = advise([Result("locality", "a", "default", MEASURED_HERE, findings, {"model": "S1"})])
     (takeaway,) = advice.gains if gains else advice.losses
     assert f"{lookups}x for look-ups" in takeaway.detail
-    assert "1.00x for scatter-adds (tables of 0.8 to 0.9 x L2)" in takeaway.detail
+    assert "1.00x for scatter-adds (0.8 to 0.9 x L2)" in takeaway.detail
     assert "0.91x" in takeaway.detail
     steps = " ".join(advice.next_steps)
     assert ("l2atlas.ops.take" in steps, "scatter_add" in steps) == (gains, False)

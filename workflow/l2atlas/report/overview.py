@@ -29,7 +29,7 @@ def headline_grid(summary: Rows) -> Grid:
     headlines = {}
     for label, entry in read_yaml(paths.HEADLINES).items():
         headline = entry if isinstance(entry, dict) else {"quantities": entry}
-        if any(row["quantity"] in headline["quantities"] for row in known):
+        if _cell(known, **headline)[1]:
             headlines[label] = headline
 
     columns = [["Finding", *headlines]]
@@ -54,18 +54,29 @@ def _counted(dies: int) -> str:
     return f"({counted(dies, 'die')})"
 
 
-def _cell(rows: Rows, quantities: list[str], longest: str | None = None) -> tuple[str, int]:
+def _cell(
+    rows: Rows,
+    quantities: list[str],
+    longest: str | None = None,
+    where: dict[str, int] | None = None,
+) -> tuple[str, int]:
     """The range of each quantity, and the number of dies behind them."""
-    wanted = [row for row in rows if row["quantity"] in (*quantities, longest)]
+    flags = where or {}
+    wanted = [row for row in rows if row["quantity"] in (*quantities, longest, *flags)]
+    by_run = grouped(wanted, lambda row: run_name(row["device"], row["run"])).values()
     runs = longest_runs(
-        grouped(wanted, lambda row: run_name(row["device"], row["run"])).values(),
-        lambda run: next((row["value"] for row in run if row["quantity"] == longest), None),
+        (run for run in by_run if all(_value(run, flag) == flags[flag] for flag in flags)),
+        lambda run: _value(run, longest),
     )
-    shown = [row for run in runs for row in run]
+    shown = [row for run in runs for row in run if row["quantity"] in quantities]
     spans = {
         name: format_span(own) for name, own in grouped(shown, lambda r: r["quantity"]).items()
     }
     return " / ".join(spans.get(name, "n/a") for name in quantities), _dies(shown)
+
+
+def _value(run: Rows, quantity: str | None) -> float:
+    return next((float(row["value"]) for row in run if row["quantity"] == quantity), 0)
 
 
 def quantity_grid(summary: Rows) -> Grid:

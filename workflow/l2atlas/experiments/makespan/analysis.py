@@ -17,6 +17,7 @@ from l2atlas.sizes import MIB
 _POLICIES = ("weighted", "queue", "near", "spread", "moved", "shuffled")
 # How observations name a list look-up that was timed before the example had cache hints.
 _UNHINTED = re.compile(r"nodes (in order|scattered), \d+ blocks of \d+")
+_FIRST_RELEASE = "0.1.0"  # Whose fast map was slower.
 
 
 def analyse(job: AnalysisJob) -> Findings:
@@ -24,10 +25,16 @@ def analyse(job: AnalysisJob) -> Findings:
     base = {point.op: point for point in points_of(columns, "policy")}
     occupancy, sizes = points_of(columns, "occupancy"), points_of(columns, "size")
     full = {point.op: point for point in occupancy}  # Sorted, so the last of each operation wins.
-    variants = job.observations[0].provenance.facts["example_variants"]
+    provenance = job.observations[0].provenance
+    variants = provenance.facts["example_variants"]
     examples = [_example(columns, point, variants) for point in points_of(columns, "example")]
 
-    costs = [*fast_map_quantities(columns), *setup_quantities(columns)]
+    outdated = provenance.software.get("l2atlas") == _FIRST_RELEASE
+    costs = [
+        *fast_map_quantities(columns),
+        Quantity("fast_map_of_first_release", "boolean", int(outdated)),
+        *setup_quantities(columns),
+    ]
     sweeps = [
         _row(p, v)
         for p in (*base.values(), *occupancy, *sizes)
@@ -129,14 +136,17 @@ def _example_quantities(examples: Rows) -> list[Quantity]:
 def _cost_statements(costs: list[Quantity]) -> list[str]:
     found: dict[str, Any] = {quantity.name: quantity.value for quantity in costs}
     fast, serial = found["fast_map_slices"], found["fast_map_serial_slices"]
-    slices = f"It finds {serial} slices, as the serial probe does."
+    slices = f"The fast map finds {serial} slices, as the serial probe does."
     if fast != serial:
         slices = (
             f"The fast map finds {fast:.0f} slices, and one serial sweep {serial}. Noise can split "
             "the slices of a single sweep, so go by the latency map's count."
         )
+    which = "fast map"
+    if found["fast_map_of_first_release"]:
+        which = f"slower fast map of release {_FIRST_RELEASE}"
     return [
-        f"The fast map is {found['fast_map_speedup']:.0f} times as fast as the serial probe, in "
+        f"The {which} is {found['fast_map_speedup']:.0f} times as fast as the serial probe, in "
         f"which SMs take turns, and {found['fast_map_rms']:.2f} cycles rms from it. Mapping every "
         f"line of {found['buffer_map_bytes'] / MIB:.0f} MiB takes "
         f"{found['buffer_map_seconds']:.2f} s.",

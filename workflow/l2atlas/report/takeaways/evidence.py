@@ -1,7 +1,7 @@
 """A takeaway, and the dies that it speaks of."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from l2atlas.experiments.findings import SHIPPED, Quantity, Result
@@ -17,6 +17,7 @@ class Takeaway:
     dies: str  # "3 H200 dies, shipped".
     origin: str
     experiment: str  # Where to read on.
+    subject: str = ""  # In findings.md, those of one subject and the same dies share a row.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class Evidence:
 
     groups: list[DieGroup]
     claims: Sequence[Claim]  # Judged on all dies, for the topics that speak of verdicts.
+
+    def without(self, *flags: str) -> "Evidence":
+        """Less the runs in which any of these quantities is true."""
+
+        def unflagged(group: DieGroup) -> DieGroup:
+            runs = [run for run in group.results if not any(map(run.findings.value, flags))]
+            return replace(group, results=runs)
+
+        return replace(self, groups=[*map(unflagged, self.groups)])
 
     def quantities(self, *names: str) -> list[Quantity]:
         return [own for group in self.groups for name in names for own in group.quantities(name)]
@@ -73,7 +83,9 @@ class Evidence:
         found = next(known for known in self.claims if known.name == claim)
         return [verdict for verdict in found.groups if (verdict.model, verdict.origin) in own]
 
-    def takeaway(self, experiment: str, headline: str, *sentences: str) -> Takeaway:
+    def takeaway(
+        self, experiment: str, headline: str, *sentences: str, subject: str = ""
+    ) -> Takeaway:
         """Empty sentences are left out."""
         cards = {
             short_model(group.model): len(
@@ -84,7 +96,8 @@ class Evidence:
         models = listed(f"{count} {model}" for model, count in cards.items() if count)
         origin = self.groups[0].origin
         dies = f"{models} {'die' if sum(cards.values()) == 1 else 'dies'}, {origin}"
-        return Takeaway(headline, " ".join(filter(None, sentences)), dies, origin, experiment)
+        detail = " ".join(filter(None, sentences))
+        return Takeaway(headline, detail, dies, origin, experiment, subject)
 
 
 def _overlap(a: Quantity, b: Quantity) -> bool:

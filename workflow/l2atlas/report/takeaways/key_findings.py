@@ -9,11 +9,20 @@ from l2atlas.report.verdicts.outcomes import DIFFERS, HOLDS, NOT_TESTED, Claim
 from l2atlas.report.wording import counted, listed, span
 
 _GOOD_FIT = 0.95  # R², for the words "follows wire distance".
+_GOOD_HASH = 0.99  # Share of lines, for the words "gives each line's slice".
 
 
 def key_findings(results: Sequence[Result], claims: Sequence[Claim]) -> list[Takeaway]:
-    """About five, the user's own GPU first."""
-    topics = [_latency, _partitions, _additive_model, _wire_distance, _identity]
+    """The user's own GPU first."""
+    topics = [
+        _latency,
+        _partitions,
+        _slice_hash,
+        _bandwidth,
+        _additive_model,
+        _wire_distance,
+        _identity,
+    ]
     return take_away(results, topics, claims)
 
 
@@ -34,9 +43,8 @@ def _latency(dies: Evidence) -> Takeaway | None:
     return dies.takeaway(
         "map",
         f"An L2 hit takes {span([round(fastest), round(slowest)], 'cycles')}{depends}.",
-        f"Averaged over all of L2, the slowest SM waits {dies.span('sm_mean_spread')} longer "
-        "than the fastest.",
-        f"Timing alone counts L2's slices (the banks that addresses hash to): {at_least}"
+        f"On average the slowest SM waits {dies.span('sm_mean_spread')} longer than the fastest.",
+        f"Timing counts L2's slices (the banks that addresses hash to): {at_least}"
         f"{dies.span_by_model('slices')}."
         if dies.has("slices")
         else "Timing did not settle the number of L2 slices.",
@@ -48,8 +56,7 @@ def _partitions(dies: Evidence) -> Takeaway | None:
         return None
     near = dies.span("atomic_near")
     capacity = (
-        "One SM keeps the lowest L2 latency up to a working set of "
-        f"{dies.span_by_model('near_capacity_bytes')}."
+        f"One SM keeps the lowest L2 latency up to {dies.span_by_model('near_capacity_bytes')}."
         if dies.has("near_capacity_bytes")
         else ""
     )
@@ -61,6 +68,34 @@ def _partitions(dies: Evidence) -> Takeaway | None:
         f"L2 is split into {dies.span('partitions')} partitions, and each SM is near one.",
         f"An atomic takes {near} in the near partition and {dies.span('atomic_far')} in a far one.",
         capacity,
+    )
+
+
+def _slice_hash(dies: Evidence) -> Takeaway | None:
+    right, shuffled = "slice_hash_accuracy", "slice_hash_accuracy_shuffled"
+    if not dies.has(right, shuffled):
+        return None
+    gives = "gives" if min(dies.values(right)) >= _GOOD_HASH else "does not always give"
+    return dies.takeaway(
+        "slice_hash",
+        f"A learned hash {gives} each line's slice.",
+        f"Given {dies.span('slice_hash_lines_per_page')} timed in each page, the hash is right for "
+        f"{dies.span(right)} of the lines tested (shuffled: {dies.span(shuffled)}).",
+        subject="slices",
+    )
+
+
+def _bandwidth(dies: Evidence) -> Takeaway | None:
+    link = "bandwidth_between_partitions_one_way"
+    if not dies.has("bandwidth_slice", "bandwidth_l2"):
+        return None
+    return dies.takeaway(
+        "bandwidth",
+        f"One slice delivers {dies.span('bandwidth_slice')}.",
+        f"All of L2 delivers {dies.span('bandwidth_l2')}"
+        + f", and the link between partitions {dies.span(link)} each way" * dies.has(link)
+        + ".",
+        subject="slices",
     )
 
 
@@ -78,13 +113,14 @@ def _additive_model(dies: Evidence) -> Takeaway | None:
     return dies.takeaway(
         "map",
         headline,
-        f"That sum reaches {dies.span('r2_additive')}, where 1 is a perfect fit (published: "
-        f"{published['additive']}). One more term for the whole die, an SM's factor times a "
-        f"slice's (rank-1), gives {dies.span('r2_rank1')} (published: {published['rank1']}).",
-        f"The first and second half of the SMs correlate at {dies.span('halves_r')} (published: "
+        f"That sum reaches {dies.span('r2_additive')}, where 1 is perfect (published: "
+        f"{published['additive']}). Adding an SM's factor times a slice's (a rank-1 term) gives "
+        f"{dies.span('r2_rank1')} (published: {published['rank1']}).",
+        f"The two halves of the SMs correlate at {dies.span('halves_r')} (published: "
         f"{published['symmetry']})."
         if dies.has("halves_r")
         else "",
+        subject="models",
     )
 
 
@@ -101,12 +137,11 @@ def _wire_distance(dies: Evidence) -> Takeaway | None:
         "Latency is consistent with the length of the wire from SM to slice."
         if fits
         else "These maps do not single out wire distance as the cause.",
-        "A floor plan for each partition predicts latencies that it has not seen with "
-        f"{dies.span('r2_distance')}.",
-        "For comparison, a sum for each partition reaches "
-        f"{dies.span('r2_cells_rank1')} with one rank-1 term and {dies.span('r2_cells_rank3')} "
-        f"with three; and a floor plan fits a made-up map with no geometry at "
-        f"{dies.span('r2_distance_null')}.",
+        "Fitted to each partition, a floor plan predicts unseen latencies with "
+        f"{dies.span('r2_distance')}, but fits even a map with no geometry at "
+        f"{dies.span('r2_distance_null')}; a sum reaches {dies.span('r2_cells_rank1')} with one "
+        f"rank-1 term and {dies.span('r2_cells_rank3')} with three.",
+        subject="models",
     )
 
 
@@ -133,8 +168,8 @@ def _identity(dies: Evidence) -> Takeaway | None:
         if clauses
         else "These runs leave open whether timing identifies the SM that runs a probe.",
         _sm_accuracy(dies),
-        "Taking two maps of one card as 1x, the difference between two cards is at least "
-        f"{listed(margins)}. But cards with the same units switched off cannot be told apart."
+        "Taking two maps of one card as 1x, two cards differ by at least "
+        f"{listed(margins)}. Cards with the same units switched off cannot be told apart."
         if margins
         else "",
     )
@@ -145,7 +180,7 @@ def _sm_accuracy(dies: Evidence) -> str:
         return ""
     clauses = {
         "sm_accuracy": "Our probe names the SM {} of the time",
-        "sm_accuracy_other_pages": ", and a longer one {} on memory that it was not trained on",
+        "sm_accuracy_other_pages": ", and a longer one {} on memory it was not trained on",
         "sm_accuracy_means": ". Our reconstruction of the paper's classifier reaches {}",
     }
     return "".join(text.format(dies.span(q)) for q, text in clauses.items() if dies.has(q)) + "."

@@ -3,48 +3,36 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from l2atlas.experiments.findings import Result
+from l2atlas.experiments.shared.compared_dies import grouped
 from l2atlas.report.overview import markdown
 from l2atlas.report.takeaways.advice import advise
-from l2atlas.report.takeaways.evidence import Takeaway
 from l2atlas.report.takeaways.key_findings import key_findings
 from l2atlas.report.verdicts.outcomes import NOT_TESTED, VERDICTS, Claim, Verdict, extent_of
 from l2atlas.report.wording import listed
-
-_MOST_ROWS = 10
-
-Row = tuple[str, Takeaway]  # With the words that mark a gain or a loss.
 
 
 def findings_markdown(results: Sequence[Result], claims: Sequence[Claim]) -> str:
     findings, advice = key_findings(results, claims), advise(results)
     kinds = {"": findings, "**Gain.** ": advice.gains, "**Loss.** ": advice.losses}
-    rows = _joined([(kind, own) for kind, takeaways in kinds.items() for own in takeaways])
-    if not rows:
+    marked = [
+        replace(own, headline=kind + own.headline)
+        for kind, takeaways in kinds.items()
+        for own in takeaways
+    ]
+    if not marked:
         return "There are no findings: no experiment that they rest on has observations.\n"
-    usual = Counter(own.dies for _, own in rows).most_common(1)[0][0]
+    usual = Counter(own.dies for own in marked).most_common(1)[0][0]
+    rows = grouped(marked, lambda own: (own.subject or own.headline, own.dies))
     body = [
-        [kind + own.headline, own.detail + f" ({own.dies}.)" * (own.dies != usual)]
-        for kind, own in rows
+        [
+            " ".join(own.headline for own in row),
+            " ".join(own.detail for own in row) + f" ({dies}.)" * (dies != usual),
+        ]
+        for (_, dies), row in rows.items()
     ]
     return markdown([["Finding", f"Measured on {usual}"], *body]) + "\n" + _tally(claims)
-
-
-def _joined(rows: list[Row]) -> list[Row]:
-    """While there are too many, the two shortest neighbours of one kind and source share a row."""
-    lengths = {
-        place: len(a.detail + b.detail)
-        for place, ((kind, a), (other, b)) in enumerate(pairwise(rows))
-        if (kind, a.experiment, a.dies) == (other, b.experiment, b.dies)
-    }
-    if len(rows) <= _MOST_ROWS or not lengths:
-        return rows
-    place = min(lengths, key=lengths.__getitem__)
-    (kind, a), (_, b) = rows[place : place + 2]
-    both = replace(a, headline=f"{a.headline} {b.headline}", detail=f"{a.detail} {b.detail}")
-    return _joined([*rows[:place], (kind, both), *rows[place + 2 :]])
 
 
 def _tally(claims: Sequence[Claim]) -> str:

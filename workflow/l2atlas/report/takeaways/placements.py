@@ -56,12 +56,13 @@ def _ready_kernels(dies: Evidence) -> Weighed | None:
         return None
     faster = [case for case in timed if _least(dies, case.quantity) > 1 / (1 - _LEAST_GAIN)]
     speeds = listed(
-        f"{dies.span(case.quantity)} for {_READY_KERNELS[case.op]} (tables of {_band(case)})"
+        f"{dies.span(case.quantity)} for {_READY_KERNELS[case.op]} "
+        f"({'tables of ' * (case is timed[0])}{_band(case)})"
         for case in timed
     )
     takeaway = dies.takeaway(
         "locality",
-        "On some tables of about the size of L2, keeping to a partition speeds up "
+        "On some tables near the size of L2, keeping to a partition speeds up "
         f"{listed(_READY_KERNELS[case.op] for case in faster)}."
         if faster
         else "Kernels that keep to their L2 partition do not reliably gain.",
@@ -120,11 +121,11 @@ def _full_occupancy(dies: Evidence, op: str) -> Weighed | None:
         outcome = f"the map does not reliably gain for {words}"
     takeaway = dies.takeaway(
         "makespan",
-        f"At full occupancy on {mebibytes} of data, {outcome}.",
-        f"With {dies.span(threads)} threads per SM, against an equal split, tasks kept to their "
-        "data's partition take "
-        f"{_change(dies, spread)} time, tasks sent to their nearest SMs {_change(dies, near)}, "
-        f"and a plain queue {_change(dies, queue)}.",
+        f"At full occupancy, {outcome}.",
+        f"{_OPERATIONS[op].capitalize()} ({dies.span(threads)} threads per SM, {mebibytes}) take "
+        f"{_change(dies, spread)} time than an equal split if kept to their partition, "
+        f"{_change(dies, near)} on their nearest SMs, and {_change(dies, queue)} with a queue.",
+        subject="full occupancy",
     )
     return Weighed(gains, takeaway)
 
@@ -151,8 +152,8 @@ def _papers_policy(dies: Evidence) -> Weighed | None:
     takeaway = dies.takeaway(
         "makespan",
         f"More work for faster SMs, which is how we read the paper's policy, {outcome}.",
-        f"With one thread per SM it takes {_change(dies, weighted)} time than an equal split; "
-        f"the queue, which needs no map, takes {_change(dies, queue)}.",
+        f"With one thread per SM it takes {_change(dies, weighted)} time than an equal split, "
+        f"and the queue {_change(dies, queue)}.",
         f"On {counted(close, 'die')} their intervals overlap."
         if (close := sum(dies.overlaps(weighted, queue)))
         else "",
@@ -163,6 +164,9 @@ def _papers_policy(dies: Evidence) -> Weighed | None:
 
 def _examples(dies: Evidence) -> Weighed | None:
     """Never a gain outright: a map must be paid for first."""
+    fairly_raced = dies.without(*(f"{name}_weak_baseline" for name in _EXAMPLES))
+    if fairly_raced.quantities(*(f"{name}_cut" for name in _EXAMPLES)):
+        dies = fairly_raced
     timed = [name for name in _EXAMPLES if dies.has(f"{name}_cut", f"{name}_bytes")]
     if not timed:
         return None
@@ -181,7 +185,7 @@ def _examples(dies: Evidence) -> Weighed | None:
     if weak:
         sentences.append(
             f"{sentence(_changes(dies, weak))} But their rival had no cache hints, which flatters "
-            "the map; `docs/slice-plans.md` has a fair race."
+            "the map."
         )
     return Weighed(False, dies.takeaway("makespan", sentence(headline), *sentences))
 

@@ -1,5 +1,6 @@
 """Each claim judged on each group of dies apart."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -155,10 +156,21 @@ def _with_enough_cards(rule: Rule, runs: list[RunVerdict]) -> list[RunVerdict]:
 
 
 def _group_reason(verdict: str, runs: dict[str, RunVerdict], shown: list[str]) -> str:
-    """The commonest among the runs that have the group's verdict."""
-    agreeing = [name for name in shown if runs[name].verdict == verdict]
-    reason = Counter(runs[name].reason for name in agreeing).most_common(1)[0][0]
+    """The commonest among the runs that have the group's verdict.
+
+    Of a decided verdict, a sentence that is true of only some of them says of how many.
+    """
+    agreeing = [runs[name].reason for name in shown if runs[name].verdict == verdict]
+    noun = "die" if len({run.device for run in runs.values()}) == len(runs) else "run"
+
+    def qualified(said: str) -> str:
+        count = sum(said in own for own in agreeing)
+        if count == len(agreeing) or verdict == NOT_TESTED:
+            return said
+        return f"On {count} of {counted(len(runs), noun)}: {said}"
+
+    commonest = Counter(agreeing).most_common(1)[0][0]
+    reason = " ".join(map(qualified, re.split(r"(?<=\.) ", commonest)))
     if len(shown) < len(runs) and any(runs[name].measured for name in shown):
-        noun = "die" if len({run.device for run in runs.values()}) == len(runs) else "run"
         reason += f" The figure is that of {len(shown)} of {counted(len(runs), noun)}."
     return reason
