@@ -69,7 +69,7 @@ def test_planted_gains_losses_and_costs_are_recovered(monkeypatch, tmp_path):
     }
     assert {n: result.findings.value(n) for n in expected} == pytest.approx(expected, rel=0.01)
     assert result.findings.tables["bands"][0]["due_to_partitions"] == pytest.approx(3 / 8, abs=0.01)
-    assert "(`embedding_bag`, 1,048,576 indices, a table of 16 x L2)" in said(result)
+    assert "0.90x the speed of the best kernel without a map (`embedding_bag`)" in said(result)
     costs = {row["op"]: row for row in result.findings.tables["costs"]}
     assert costs["take"]["calls_to_repay"] == pytest.approx(100, abs=2)
     assert costs["take"]["ops_uj"] == pytest.approx(8000)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from l2atlas.arrays import Columns, select_rows
-from l2atlas.experiments.bandwidth.limits import Paths, find_paths
+from l2atlas.experiments.bandwidth.limits import Limit, Paths, find_paths
 from l2atlas.experiments.bandwidth.rates import rates_of
 from l2atlas.experiments.bandwidth.spec import Analysis
 from l2atlas.experiments.bandwidth.under_load import load_findings
@@ -70,7 +70,7 @@ def _path_findings(paths: Paths, reads: Columns, memory_mhz: float) -> Findings:
             "share_of_limit": limit and rate / limit.gb_per_s,
         }
         if name in _STATED:
-            beside = f", {rate / limit.gb_per_s:.0%} of {limit.what}" if limit else ""
+            beside = _beside_limit(name, rate, limit) if limit else ""
             statements.append(
                 f"{_STATED[name]} {rate:,.0f} GB/s ({per_cycle:,.0f} B per SM cycle){beside}."
             )
@@ -101,6 +101,12 @@ def _path_findings(paths: Paths, reads: Columns, memory_mhz: float) -> Findings:
             "memory_mhz": memory_mhz,
         },
     )
+
+
+def _beside_limit(path: str, rate: float, limit: Limit) -> str:
+    if path == "slice":  # Whose limit is derived from this rate, and so is always met.
+        return f", as would {limit.what}"
+    return f", {rate / limit.gb_per_s:.0%} of the rate of {limit.what}"
 
 
 def _sm_to_sm_findings(rows: Columns) -> Findings:

@@ -48,7 +48,8 @@ def _paths(dies: list[Result]) -> Plot:
     return Plot(
         "paths",
         "L2 hits against the number of SMs that read, each from lines of its own. Where a curve "
-        "goes flat, the slice, the GPC or the whole L2 is the limit.",
+        "goes flat, the slice, the GPC or the whole L2 is the limit. Hits can exceed the link "
+        "between the partitions, since a far line is read from its near copy.",
         figure,
     )
 

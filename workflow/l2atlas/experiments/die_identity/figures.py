@@ -118,7 +118,8 @@ def _matrix(members: Rows, pairs: Rows) -> Plot:
         "floor_plans",
         "The residual of every pair of maps; each outline holds one floor plan. The diagonal is "
         "a card against its own other processes, and is empty if it has none. Timing cannot tell "
-        "the cards within an outline apart.",
+        "the cards within an outline apart. SMs are matched by number, so cards whose numbers "
+        "fall differently between the partitions differ by far the most.",
         figure,
     )
 

@@ -54,7 +54,8 @@ def draw(job: FigureJob) -> Iterator[Plot]:
     yield Plot(
         "answers",
         "The evidence for each answer, beside its control. The times of second loads include the "
-        "timer's overhead. The capacity of L2 is what one SM can keep in its own partition.",
+        "timer's overhead. The capacity of L2 is what one SM can keep in its own partition. "
+        "The latencies written beside the levels are the first die's.",
         figure,
         labels_every_panel=True,
     )

@@ -48,10 +48,11 @@ def analyse(job: AnalysisJob) -> Findings:
     statements = [
         *(_on_band(_band(points, case), library) for case in CASES if _band(points, case)),
         f"At worst an op runs at {worst.ratios().mean():.2f}x the speed of the best kernel without "
-        f"a map ({_where(worst)}), and at {closest.ratios(against='library').mean():.2f}x that of "
-        f"{library} ({_where(closest)}).",
-        f"Mapping partitions takes {1e3 * per_gib.value:.2g} ms per GiB. Of {checked:,} lines "
-        f"timed one at a time, {wrong:,} were in the other partition than the map says.",
+        f"a map (`{worst.op}`), and at {closest.ratios(against='library').mean():.2f}x that of "
+        f"{library} (`{closest.op}`).",
+        f"Mapping partitions takes {1e3 * per_gib.value:.2g} ms per GiB, but the first map of a "
+        f"process {1e3 * first_map.value:.0f} ms. Of {checked:,} lines timed one at a time, "
+        f"{wrong:,} were in the other partition than the map says.",
     ]
     sweep = [_sweep_row(point) for point in points]
     return Findings(
@@ -72,10 +73,6 @@ def _wrong_lines(lines_by_cycles: dict[str, Any]) -> tuple[int, int]:
     near, far = (np.repeat(*np.array(lines_by_cycles[side], int)) for side in ("near", "far"))
     border = (np.median(near) + np.median(far)) / 2
     return int((near >= border).sum() + (far < border).sum()), len(near) + len(far)
-
-
-def _where(point: SweepPoint) -> str:
-    return f"`{point.op}`, {point.batch:,} indices, a table of {point.table_size:g} x L2"
 
 
 def _on_band(band: list[SweepPoint], library: str) -> str:

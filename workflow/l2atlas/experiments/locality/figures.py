@@ -36,7 +36,7 @@ def _op_panels(dies: list[Result]) -> tuple[Figure, list[tuple[Axes, Rows]]]:
         die, case = dies[number // len(CASES)], CASES[number % len(CASES)]
         rows = [row for row in die.findings.exports["sweep"] if row["op"] == case.op]
         panel.set_title(f"{die_title(die) if case is CASES[0] else ''}\n{case.op}", loc="left")
-        panel.set(xscale="log", xlabel="Table / L2")
+        panel.set(xscale="log", xlabel="Table size (x L2)")
         panel.set_xticks(_TICKS, [f"{tick:g}" for tick in _TICKS])
         panel.xaxis.set_minor_locator(NullLocator())
         sizes = _column(rows, "table_over_l2")
@@ -68,7 +68,8 @@ def _speedups(dies: list[Result]) -> Plot:
     return Plot(
         "speedup",
         "The speed of l2atlas.ops over that of the best kernel without a map, which was tuned at "
-        "each point, with 95% intervals. The grey band is the one whose median is the headline.",
+        "each point, with 95% intervals. The summaries give the median over the grey band, at "
+        f"{HEADLINE_BATCH:,} indices.",
         figure,
     )
 
@@ -86,7 +87,7 @@ def _times(dies: list[Result]) -> Plot:
     legend_below(figure)
     return Plot(
         "times",
-        f"The GPU's time for a call with {batch:,} indices. With the partitions swapped, each SM "
-        "serves only far addresses: that is the null.",
+        f"The GPU's time for a call with {batch:,} indices. Partitions swapped is a control, in "
+        "which each SM serves only far addresses.",
         figure,
     )

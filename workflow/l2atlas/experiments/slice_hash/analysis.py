@@ -122,7 +122,7 @@ def _on_the_hash(
         f"{format_size(1 << fitted.block_shift)}, and {len(fitted.masks)} parities give the column."
     )
     yield (
-        f"From {per_page.mean():.1f} timed lines a page, the hash agrees with serial turns on "
+        f"From {per_page.mean():.3g} timed lines a page, the hash agrees with serial turns on "
         f"{right['hash'].sum():,} of {len(right['hash']):,} lines of another allocation. With "
         f"those timings shuffled, it gets {right['shuffled'].mean():.1%} right."
     )

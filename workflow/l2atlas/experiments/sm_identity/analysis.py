@@ -160,7 +160,7 @@ def _statements(
     if scores := [row["sm"] for row in by_offset if row]:
         statements.append(
             "On other physical pages the same offsets lie in other slices, and methods that know "
-            f"lines by their offsets reach {max(scores):.1%} at best."
+            f"lines by their offsets reach {max(scores):.1%} with their longest probe."
         )
     if anywhere := largest.get((ANY_PAGES, OTHER_PAGES)):
         statements.append(
