@@ -104,13 +104,14 @@ def test_the_latex_compiles(built, tmp_path):
     assert done.returncode == 0, done.stdout[-2000:]
 
 
-def test_the_claims_fit_one_page(built, tmp_path):
+@pytest.mark.parametrize("table", ["claims", "headlines"])
+def test_the_main_tables_fit_one_page(built, tmp_path, table):
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\begin{document}\begin{table}[p]"
-        rf"\input{{{built.folder}/results/tables/claims.tex}}"
-        r"\caption{The claims.}\end{table}\end{document}"
+        rf"\input{{{built.folder}/results/tables/{table}.tex}}"
+        r"\caption{A caption.}\end{table}\end{document}"
     )
     command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
     log = subprocess.check_output(command, cwd=tmp_path, text=True, errors="replace")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from l2atlas.experiments.shared.compared_dies import AND
 from l2atlas.report.groups import DieGroup
-from l2atlas.report.latex import escape
+from l2atlas.report.latex import escape, text_wide
 from l2atlas.report.verdicts.outcomes import NOT_TESTED, Claim, GroupVerdict
 from l2atlas.report.wording import counted
 
@@ -24,34 +24,20 @@ def _verdict_on(claim: Claim, dies: DieGroup) -> GroupVerdict | None:
 def claims_latex(claims: Sequence[Claim], groups: Sequence[DieGroup]) -> str:
     """It is as wide as the text, fits a page of `article`, and needs only booktabs."""
     shown = groups[:_MOST_MODELS]
-    shares = [1.9, 1.15, 1.35, *[1.25] * len(shown)]
-    columns = "".join(
-        rf"p{{\dimexpr{share / sum(shares):.4f}\linewidth-2\tabcolsep\relax}}" for share in shares
-    )
     headings = ["Claim", "Published", "Bar to meet", *(group.label for group in shown)]
-    lines = [
-        r"{\scriptsize\setlength{\tabcolsep}{2.5pt}\noindent",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        _row([escape(text) for text in headings]),
-        r"\midrule",
-        "\n\\addlinespace[2pt]\n".join(_claim_row(claim, shown) for claim in claims),
-        r"\bottomrule",
-    ]
-    if more := len(groups) - len(shown):
-        note = f"See claims.csv for {counted(more, 'more GPU model')}."
-        lines.append(rf"\multicolumn{{{len(shares)}}}{{l}}{{{note}}} \\")
-    return "\n".join([*lines, r"\end{tabular}}", ""])
+    more = len(groups) - len(shown)
+    return text_wide(
+        [1.9, 1.15, 1.35, *[1.25] * len(shown)],
+        [escape(text) for text in headings],
+        [_claim_row(claim, shown) for claim in claims],
+        f"See claims.csv for {counted(more, 'more GPU model')}." * bool(more),
+    )
 
 
-def _claim_row(claim: Claim, groups: Sequence[DieGroup]) -> str:
+def _claim_row(claim: Claim, groups: Sequence[DieGroup]) -> list[str]:
     cells = [escape(text) for text in (claim.statement, claim.published, claim.bar)]
     for own in (_verdict_on(claim, group) for group in groups):
         verdict = f"{own.verdict} {own.extent}".strip() if own else NOT_TESTED
         value = rf"\par {escape(own.value)}" if own and own.value else ""
         cells.append(rf"\textbf{{{verdict}}}{value}")
-    return _row(cells)
-
-
-def _row(cells: Sequence[str]) -> str:
-    return " & ".join(rf"\raggedright {cell}" for cell in cells) + r" \tabularnewline"
+    return cells

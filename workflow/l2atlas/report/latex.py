@@ -25,6 +25,31 @@ def escape(text: str) -> str:
     return "".join(_ESCAPES.get(character, character) for character in text)
 
 
+def text_wide(
+    shares: Sequence[float], headings: Sequence[str], rows: Sequence[Sequence[str]], note: str = ""
+) -> str:
+    """In small type, with the line's width shared out among the columns. Cells are LaTeX."""
+    columns = "".join(
+        rf"p{{\dimexpr{share / sum(shares):.4f}\linewidth-2\tabcolsep\relax}}" for share in shares
+    )
+    lines = [
+        r"{\scriptsize\setlength{\tabcolsep}{2.5pt}\noindent",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        _ragged_row(headings),
+        r"\midrule",
+        "\n\\addlinespace[2pt]\n".join(map(_ragged_row, rows)),
+        r"\bottomrule",
+    ]
+    if note:
+        lines.append(rf"\multicolumn{{{len(shares)}}}{{l}}{{{note}}} \\")
+    return "\n".join([*lines, r"\end{tabular}}", ""])
+
+
+def _ragged_row(cells: Sequence[str]) -> str:
+    return " & ".join(rf"\raggedright {cell}" for cell in cells) + r" \tabularnewline"
+
+
 def tabular(grid: Sequence[Sequence[str]]) -> str:
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in grid)
     widths = (max(map(len, column)) for column in zip(*grid, strict=True))

@@ -14,7 +14,7 @@ from l2atlas.experiments.shared.longest_runs import longest_runs
 from l2atlas.report.numbers import format_estimate, format_span, with_unit
 from l2atlas.report.wording import counted
 
-MAX_DIE_COLUMNS = 8
+MAX_DIE_COLUMNS = 10
 _ACROSS = "across dies"
 
 Grid = list[list[str]]  # A header row, then the body.

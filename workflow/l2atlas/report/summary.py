@@ -12,7 +12,7 @@ from l2atlas.report.claims import CLAIM_COLUMNS, claim_rows
 from l2atlas.report.claims_by_model import claims_latex
 from l2atlas.report.groups import die_groups
 from l2atlas.report.macros import macro_name, macros
-from l2atlas.report.overview import headline_grid, markdown, quantity_grid
+from l2atlas.report.overview import Grid, headline_grid, markdown, quantity_grid
 from l2atlas.report.tables import SUMMARY_COLUMNS, summary_rows, write_csv
 from l2atlas.report.takeaways.markdown import findings_markdown
 from l2atlas.report.verdicts.judging import judge_claims
@@ -34,9 +34,14 @@ def write_summary(
         "macros.tex": macros(summary),
         "claims.tex": claims_latex(judged, die_groups(results)),
         "headlines.md": markdown(headlines),
-        "headlines.tex": latex.tabular(headlines),
+        "headlines.tex": _headlines_latex(headlines),
     }.items():
         files.replace(folder / name, text)
+
+
+def _headlines_latex(grid: Grid) -> str:
+    headings, *rows = ([latex.escape(cell) for cell in row] for row in grid)
+    return latex.text_wide([1.5, *[1] * len(headings[1:])], headings, rows)
 
 
 def _require_one_definition(results: Sequence[Result]) -> None:

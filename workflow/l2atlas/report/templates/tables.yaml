@@ -142,6 +142,7 @@ tables:
       own_cycles: [A card from itself, cycles]
       closest_resolved: Their slices are resolved
       closest_r: [Their correlation (r), r]
+      closest_pair: Pair with the least margin
       twin_pairs: Pairs with one floor plan
       classifier_same_pages: ["Reconstructed classifier, same pages", fraction]
       classifier_other_pages: ["Reconstructed classifier, other pages", fraction]
