@@ -10,8 +10,8 @@ L2 = 50 << 20
 class Card:
     page_bytes = 2 << 20
 
-    def __init__(self, capability=(9, 0)):
-        self.device = SimpleNamespace(l2_bytes=L2, sms=132, compute_capability=capability)
+    def __init__(self, capability=(9, 0), l2_bytes=L2):
+        self.device = SimpleNamespace(l2_bytes=l2_bytes, sms=132, compute_capability=capability)
         self.device.architecture = Device.architecture.fget(self.device)
 
     def attribute(self, name):

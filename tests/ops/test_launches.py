@@ -1,0 +1,79 @@
+"""What the rule and the launcher ask of a kernel, which no kernel checks."""
+
+from itertools import product
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from l2atlas.ops import choice, kernels
+from l2atlas.ops.kernels import KernelVariant, Launcher, Pointers, Sizes, unit_bytes_of
+from tests.ops.card import L2, Card
+
+
+def chosen_variants(op, l2_bytes):
+    device = Card(l2_bytes=l2_bytes).device
+    tables, batches = np.geomspace(0.05, 20, 40), 2 ** np.arange(8, 27)
+    for row_bytes, table, batch in product((1, 4, 8, 16, 512), tables, batches.tolist()):
+        element = "float32" if row_bytes > 1 else "int8"
+        shape = min(16, row_bytes), int(table * l2_bytes) // row_bytes, row_bytes, batch
+        sizes = Sizes(op, element, "int32", "int32", *shape, batch // 64 * (op == "embedding_bag"))
+        yield unit_bytes_of(device, sizes), choice.plain_variant(device, sizes)
+        if choice.partitions_pay(device, sizes):
+            yield unit_bytes_of(device, sizes), choice.partitioned_variant(device, sizes)
+
+
+@pytest.mark.parametrize("l2_bytes", [L2, 60 << 20])
+@pytest.mark.parametrize("op", ["take", "scatter_add", "embedding_bag"])
+def test_the_rule_asks_only_for_what_the_kernel_can_do(op, l2_bytes):
+    chosen = set(chosen_variants(op, l2_bytes))
+    assert {variant.partitioned for _, variant in chosen} == {False, True}
+    for unit_bytes, variant in chosen:
+        assert variant.in_flight in (1, 2, 4, 8, 16)
+        assert variant.in_flight * unit_bytes <= 128  # With more, registers spill.
+        assert variant.passes >= 1
+        assert not variant.sorts or (op == "embedding_bag" and variant.passes == 1)
+        assert not variant.prefetches or (op == "scatter_add" and not variant.apart)
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """launches(variant, rows, calls) lists, for each call, the `Job` of each launch."""
+    seen = []
+
+    def kernel(blocks, threads, arguments, stream):
+        seen[-1].append(np.frombuffer(arguments[1], kernels._JOB)[0])
+
+    monkeypatch.setattr(kernels, "_kernel", lambda *_: kernel)
+    monkeypatch.setattr(kernels, "_resident_blocks", lambda *_: 264)
+
+    def launch(variant, rows, calls=1):
+        sizes = Sizes("take", "float32", "int32", "int32", 4, rows, 4, 1000)
+        launcher = Launcher(Card(), sizes, variant)
+        for _ in range(calls):
+            seen.append([])
+            launcher(Pointers(1, 2, 3), SimpleNamespace(ptr=0))
+        return seen[-calls:]
+
+    return launch
+
+
+def test_calls_go_up_and_down_the_table_in_turn(launches):
+    apart = launches(KernelVariant(passes=3, apart=True), 1000, calls=3)
+    order = [[job["first_pass"] for job in call] for call in apart]
+    assert order == [[0, 1, 2], [2, 1, 0], [0, 1, 2]]
+    together = launches(KernelVariant(passes=3), 1000, calls=3)
+    assert [[job["descends"] for job in call] for call in together] == [[0], [1], [0]]
+
+
+@pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.parametrize(("rows", "passes"), [(1, 16), (5, 4), (17, 16), (1000, 1), (1000, 3)])
+def test_the_passes_serve_each_row_once_and_none_is_empty(launches, rows, passes, apart):
+    for call in launches(KernelVariant(passes=passes, apart=apart), rows, calls=2):
+        ranges = [
+            range(rows)[own * job["rows_per_pass"] : (own + 1) * job["rows_per_pass"]]
+            for job in call
+            for own in range(job["first_pass"], job["end_pass"])
+        ]
+        assert all(ranges)
+        assert sorted(row for own in ranges for row in own) == list(range(rows))
