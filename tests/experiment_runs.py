@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from l2atlas.config import load_config
+from l2atlas.errors import AtlasError
 from l2atlas.experiments import describe, load_part
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.shared.plotting import FigureJob
@@ -46,10 +47,13 @@ def measure(experiment, gpu, folder, repeat=0, **settings):
 
 
 def analysed(experiment, *paths):
-    """The result as the report gets it: through its file."""
+    """The result as the report gets it: through its file. A failed one is raised."""
     model = paths[0].with_suffix(".json")
     analyse_die(experiment, getattr(load_config(), experiment).analysis, 1, paths).save(model)
-    return Result.load(model)
+    result = Result.load(model)
+    if result.failed:
+        raise AtlasError(result.status)
+    return result
 
 
 def run(experiment, gpu, folder, **settings):

@@ -38,6 +38,15 @@ def test_the_fork_server_is_told_each_jobs_own_experiment(fresh):
         assert f"launch {job} map " in commands
 
 
+def test_borrowed_models_are_made_only_for_a_target_that_needs_them(project):
+    options = {"gpu": {}, "config": ["experiments=all"]}
+    alone = project.snakemake("-n", "-p", "map", **options).stdout
+    assert '"borrowed": []' in alone
+    assert "probe_topology" not in alone
+    both = project.snakemake("-n", "-p", "map", "topology", **options).stdout
+    assert re.search(r'"borrowed": \["[^"]*/topology.json"', both)
+
+
 def test_local_jobs_have_no_rate_limit_but_the_users_own(fresh):
     target = ("--verbose", "-F", "inventory")
     assert "Submitting maximum" not in fresh.snakemake(*target).stdout

@@ -58,7 +58,7 @@ for experiment in NAMES:
             f"present_{experiment}"
         input:
             models=models(experiment),
-            topologies=topology_models if experiment == "map" else [],
+            borrowed=borrowed_models(experiment),
             code=code_of("present", experiment),
             style=paths.FIGURE_STYLE,
             seal=PLAN.seal(f"present_{experiment}"),

@@ -101,16 +101,19 @@ def models(*experiments):
     return lambda wildcards: die_models(*experiments)(wildcards) + compared
 
 
-def topology_models(wildcards):
-    """For the GPCs in the heat maps. The target `map` alone takes only those that are there."""
-    if "topology" not in PLAN.included:
-        return []
-    targets = PLAN.invocation.targets
-    if not targets or targets & {"all", "artifact", "topology", layout.PAGE, layout.ARTIFACT}:
-        return die_models("topology")(wildcards)
-    if PLAN.nodes or any(key.experiment == "topology" for key in PLAN.due):
-        return []
-    return [path for path in die_models("topology")(wildcards) if Path(path).exists()]
+def borrowed_models(experiment):
+    """For its figures. A target that does not need the lender takes only those that are there."""
+    lender = describe(experiment).figures_borrow
+
+    def of_lender(wildcards):
+        targets = PLAN.invocation.targets
+        if not targets or targets & {"all", "artifact", lender, layout.PAGE, layout.ARTIFACT}:
+            return die_models(lender)(wildcards)
+        if PLAN.nodes or any(key.experiment == lender for key in PLAN.due):
+            return []
+        return [path for path in die_models(lender)(wildcards) if Path(path).exists()]
+
+    return of_lender if lender in PLAN.included else []
 
 
 def presented(*experiments):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from l2atlas.errors import BusyError, MeasurementError
+from l2atlas.errors import AtlasError, BusyError, MeasurementError
 from l2atlas.gpu.devices import visible_devices
 from l2atlas.gpu.exclusive import exclusive_gpu
 from tests.experiment_runs import figure_names, run, said
@@ -96,7 +96,7 @@ def test_a_path_that_its_test_does_not_fill_gets_no_rate(measured):
 
 
 def test_a_rate_that_no_l1_could_carry_is_refused(measured):
-    with pytest.raises(MeasurementError, match="cannot have made all of its loads"):
+    with pytest.raises(AtlasError, match=r"analysis failed: .* cannot have made all of its loads"):
         measured(ports={"sm": 3000, "gpc": 3000, "slice": 3000})
 
 

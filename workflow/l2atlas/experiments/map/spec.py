@@ -48,6 +48,7 @@ EXPERIMENT = Experiment(
         "launches."
     ),
     columns=MAP_COLUMNS,
+    figures_borrow="topology",  # The GPCs in the heat maps.
     compares_dies=True,
     settings=Settings,
     figures=("heat_map", "profile", "fit"),

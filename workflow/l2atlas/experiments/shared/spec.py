@@ -22,6 +22,8 @@ class Experiment(Generic[OwnSettings]):
     columns: dict[str, str] = field(default_factory=dict)
     # Other experiments whose observations its analysis needs.
     also_reads: tuple[str, ...] = ()
+    # Another experiment whose models add to its figures, without being needed for them.
+    figures_borrow: str | None = None
     # Whether a `fleet` module compares the dies with each other.
     compares_dies: bool = False
 

@@ -22,20 +22,13 @@ def analyse(
     """Snakemake runs nothing after a failed job, so a refusal is saved as the die's model."""
     settings = describe(experiment).settings.model_validate({"analysis": analysis}).analysis
     raw = [p if p.suffix == ".parquet" else receipts.observation_of(p) for p in observations]
-    result = analyse_die(experiment, settings, seed, raw, keep_going=True)
+    result = analyse_die(experiment, settings, seed, raw)
     result.save(model)
     return f"{experiment} of {result.label}: {result.status}" if result.failed else None
 
 
-def analyse_die(
-    experiment: str,
-    settings: Section,
-    seed: int,
-    raw: Sequence[Path],
-    *,
-    keep_going: bool = False,
-) -> Result:
-    """With `keep_going`, observations that the analysis refuses give a failed result."""
+def analyse_die(experiment: str, settings: Section, seed: int, raw: Sequence[Path]) -> Result:
+    """Observations that the analysis refuses give a failed result."""
     read = [store.read(path) for path in raw]
     read.sort(key=lambda o: (o.provenance.repeat, o.provenance.experiment))
     # A repeat can be left over from other settings, if fewer have been asked for since.
@@ -53,8 +46,6 @@ def analyse_die(
         except NotSupportedError as reason:
             unsupported = str(reason)
         except (AtlasError, LookupError, TypeError, ValueError) as error:
-            if not keep_going:
-                raise
             # One odd observation must not cost the other dies their report.
             unsupported, failed = str(error) if isinstance(error, AtlasError) else repr(error), True
     disturbed = _BUSY if any(p.busy for p in provenances) else None

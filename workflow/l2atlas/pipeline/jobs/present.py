@@ -10,11 +10,11 @@ from l2atlas.report.tables import write_experiment_tables
 def present(
     experiment: str,
     models: list[Path],
-    topologies: list[Path],
+    borrowed: list[Path],
     overview_dies: list[str],
     figures: Path,
     tables: Path,
 ) -> None:
     results = in_reading_order(map(Result.load, models))
     write_experiment_tables(experiment, results, tables)
-    write_figures(experiment, results, figures, overview_dies, map(Result.load, topologies))
+    write_figures(experiment, results, figures, overview_dies, map(Result.load, borrowed))
