@@ -88,6 +88,12 @@ def test_a_burst_across_a_knee_is_refused():
         summarise_curve(grid(), cycles)
 
 
+def test_a_curve_that_is_too_short_without_its_burst_is_refused_for_the_burst():
+    sizes, cycles = MIB * np.arange(4, 9), np.array([500.0, 280, 280, 280, 280])
+    with pytest.raises(InputError, match="falls from 500 to 280 cycles after 4 MiB"):
+        summarise_curve(sizes, cycles)
+
+
 def test_one_fast_size_ends_no_burst():
     cycles = staircase(grid())
     cycles[120] *= 0.7

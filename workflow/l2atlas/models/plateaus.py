@@ -71,6 +71,9 @@ def summarise_curve(sizes: Ints, cycles: Floats) -> dict[str, Any]:
     """What `l2atlas analyze` prints about a curve."""
     sizes, cycles = _long_enough_curve(sizes, cycles)
     disturbed = disturbed_sizes(sizes, cycles)
+    if np.count_nonzero(~disturbed) < MIN_SIZES:
+        last = np.flatnonzero(disturbed)[-1]
+        raise unexplained_fall(cycles[last], cycles[last + 1], int(sizes[last]))
     plateaus = find_plateaus(sizes[~disturbed], cycles[~disturbed])
     for slow, fast in pairwise(plateaus):
         if fast.cycles < slow.cycles:
