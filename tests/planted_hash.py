@@ -27,8 +27,8 @@ def scattered_pages(slice_of, pages, page_bytes, seed):
     return slice_of(starts[:, None] + np.arange(0, page_bytes, 128))
 
 
-def with_errors(labels, share, seed=0):
-    rng = np.random.default_rng(seed)
+def with_errors(labels, share):
+    rng = np.random.default_rng(0)
     wrong = rng.integers(labels.max() + 1, size=labels.shape)
     return np.where(rng.random(labels.shape) < share, wrong, labels)
 

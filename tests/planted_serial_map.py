@@ -6,7 +6,7 @@ import numpy as np
 
 from l2atlas.arrays import flatten_grid
 from l2atlas.experiments.shared import probing
-from l2atlas.gpu.serial_map import OPERATIONS, SerialMap
+from l2atlas.gpu.serial_map import LINE_KERNELS, SerialMap
 from tests.planted import partitioned_die
 
 MHZ, TIMER, L2_SHARE = 1500.0, 40, 0.5
@@ -29,7 +29,7 @@ class PlantedSerialMap:
         buffer.link = lambda a, b: buffer.targets.update(zip(a.tolist(), b.tolist(), strict=True))
         return buffer
 
-    def measure(self, gpu, buffer, offsets, *, reps, timing, order, operations=OPERATIONS, **_):
+    def measure(self, gpu, buffer, offsets, *, reps, timing, order, operations=LINE_KERNELS, **_):
         die = self.die
         targets = [buffer.targets[offset] for offset in offsets.tolist()]
         self.calls.append((operations["load"][1], offsets.tolist(), targets, order(die.sms)))

@@ -21,8 +21,8 @@ DIES = {
 }
 
 
-def fingerprint(die, seed, lines=400, **options):
-    return Fingerprint.of(reduce_to_slices(die.measure(lines, seed=seed, **options)[0]))
+def fingerprint(die, seed, **options):
+    return Fingerprint.of(reduce_to_slices(die.measure(400, seed=seed, **options)[0]))
 
 
 def changed(die, change):

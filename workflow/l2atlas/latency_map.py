@@ -75,6 +75,6 @@ def mean_of_known(values: Floats, axis: int | tuple[int, ...]) -> Floats:
 
 
 def median_of_known(values: Floats) -> Floats:
-    """Over the first axis, without NaNs. Of two middle values it takes the lower."""
+    """Over the first axis, without NaNs. Of two middle values the lower: a disturbance slows."""
     middle = (np.isfinite(values).sum(axis=0, keepdims=True) - 1) // 2
     return np.asarray(np.take_along_axis(np.sort(values, axis=0), middle, axis=0)[0])

@@ -98,7 +98,7 @@ def writable_cache_folder() -> Path:
     return folder
 
 
-def cached_cubin(file: str, architecture: int, defines: str = "") -> Path:
+def cached_cubin(file: str, architecture: int, defines: str) -> Path:
     """`defines` is text that goes before the file's."""
     key = f"{source_hash(file, defines)}-sm{architecture}-nvrtc{nvrtc_version()}"
     path = paths.cache_folder() / f"{Path(file).stem}-{key}.cubin"

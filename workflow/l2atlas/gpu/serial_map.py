@@ -17,7 +17,7 @@ from l2atlas.progress import track
 from l2atlas.settings import Timing
 
 # Operation name -> file and kernel, each made with L2ATLAS_LINE_KERNEL.
-OPERATIONS = {"load": ("map.cu", "time_load"), "atomic": ("map.cu", "time_atomic")}
+LINE_KERNELS = {"load": ("map.cu", "time_load"), "atomic": ("map.cu", "time_atomic")}
 
 _PILOT_LINES, _PILOT_ATTEMPTS = 8, 20
 MAX_LINES_PER_TURN = 1024  # A turn's results must fit in shared memory on every architecture.
@@ -39,7 +39,7 @@ def measure_serial_map(
     reps: int,
     timing: Timing,
     order: Callable[[Ints], Ints],
-    operations: Mapping[str, tuple[str, str]] = OPERATIONS,
+    operations: Mapping[str, tuple[str, str]] = LINE_KERNELS,
     settle: bool = True,
 ) -> SerialMap:
     """Time the chains that start at `offsets`, which the caller has linked.

@@ -1,6 +1,5 @@
 """Choosing lines that meet every slice of the die, and mapping them."""
 
-import math
 from functools import cache
 
 import numpy as np
@@ -9,9 +8,9 @@ from l2atlas.gpu.context import DeviceArray, Gpu
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.mapping.fast_map import FastMap, bring_into_l2, map_quickly
 from l2atlas.mapping.memory import Memory
+from l2atlas.models.statistics import lines_to_meet
 from l2atlas.sizes import LINE_BYTES
 
-_MISS_CHANCE = 0.001
 _FIRST_GUESS = 100  # Slices. With more, a second sample is drawn.
 _SPAN_BYTES = 2 << 20  # A run of addresses over which a hash spreads evenly.
 
@@ -36,11 +35,6 @@ def map_slices(timetable: Timetable, memory: Memory, rng: np.random.Generator) -
     while len(fast_map.lines) < min(available, lines_to_meet(fast_map.slices)):
         fast_map = map_sample(fast_map.slices * 5 // 4)
     return fast_map
-
-
-def lines_to_meet(slices: int) -> int:
-    """How many random lines leave none of these slices out, but once in a thousand samples."""
-    return math.ceil(slices * math.log(slices / _MISS_CHANCE))
 
 
 @cache

@@ -21,7 +21,7 @@ _STILL_CYCLES = 0.3  # The smallest step of an SM clock, 15 MHz, moves a load by
 _STILL_SHARE = 0.003  # That step is at least 0.5% of the clock.
 _LEAST_TRIES, _PAUSE_SECONDS = 3, 0.005
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 
 class Sentinel:
@@ -68,7 +68,7 @@ def require_quiet(differences: Floats) -> None:
         raise DisturbedError(OTHER_WORK)
 
 
-def persist(measure: Callable[[int], Result], seconds: float) -> Result:
+def persist(measure: Callable[[int], Outcome], seconds: float) -> Outcome:
     """Call measure(0), measure(1), ... until one is undisturbed, or the next would end too late."""
     deadline, tries = time.monotonic() + seconds, 0
     while True:

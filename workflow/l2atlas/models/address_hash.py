@@ -9,8 +9,8 @@ def parity(offsets: Ints, mask: int) -> Ints:
     return np.asarray(np.bitwise_count(offsets & mask) & 1, np.int64)
 
 
-def solve_parity(offsets: Ints, sides: Ints) -> int:
-    """The mask whose parity agrees best with `sides` (0 or 1), or with their opposite.
+def solve_parity(offsets: Ints, homes: Ints) -> int:
+    """The mask whose parity agrees best with `homes` (0 or 1), or with their opposite.
 
     The Walsh-Hadamard transform scores every mask at once, so unlike elimination over GF(2) this
     survives wrong labels. The offsets must lie in one page.
@@ -19,16 +19,16 @@ def solve_parity(offsets: Ints, sides: Ints) -> int:
     step = max(step & -step, 1)
     index = offsets // step
     signs = np.zeros(1 << int(index.max()).bit_length())
-    signs[index] = 1 - 2 * sides
+    signs[index] = 1 - 2 * homes
     return int(np.abs(_walsh_hadamard(signs)).argmax()) * step
 
 
-def agrees(offsets: Ints, sides: Ints, mask: int) -> Mask:
+def agrees(offsets: Ints, homes: Ints, mask: int) -> Mask:
     """Whether the mask predicts each line of a page after the first.
 
-    The bits above the page are unknown and may swap its sides, so its first line is given away.
+    The bits above the page are unknown and may swap all homes, so its first line is given away.
     """
-    flipped = parity(offsets, mask) ^ sides
+    flipped = parity(offsets, mask) ^ homes
     return np.asarray(flipped[1:] == flipped[0])
 
 

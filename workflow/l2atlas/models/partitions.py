@@ -43,8 +43,8 @@ def find_partitions(atomic: Floats) -> Partitions:
     without = _by_two_levels(atomic[usual])
     if without.count == 1:
         return found
-    sides = [np.median(atomic[:, without.of_line == side], axis=1) for side in range(without.count)]
-    of_sm = np.argmin(sides, axis=0)
+    medians = [np.median(atomic[:, without.of_line == own], axis=1) for own in range(without.count)]
+    of_sm = np.argmin(medians, axis=0)
     of_sm[usual] = without.of_sm
     number = np.argsort(np.argsort(np.unique(of_sm, return_index=True)[1]))
     return Partitions(number[of_sm], number[without.of_line])

@@ -143,7 +143,7 @@ def _chance_of_miss(labels: Ints, partitions: Partitions) -> float:
 
     Partitions are taken to be built alike: if they show equal counts, each would have to hide one.
     """
-    groups = [labels[partitions.of_line == side] for side in range(partitions.count)]
+    groups = [labels[partitions.of_line == own] for own in range(partitions.count)]
     seen = np.array([len(np.unique(group)) for group in groups])
     lines = np.array([len(group) for group in groups])
     chance = np.minimum((seen + 1) * (seen / (seen + 1)) ** lines, 1.0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from l2atlas.arrays import Floats
-from l2atlas.latency_map import LatencyMap, mean_of_known
+from l2atlas.latency_map import LatencyMap
 from l2atlas.models.clustering import group_means
 from l2atlas.models.false_slices import CLOCK_STEP, come_in_a_run, doubtful_lines
 from l2atlas.models.slices import Slices, find_slices
@@ -94,7 +94,7 @@ def _held_out_launches(latency: LatencyMap) -> Iterator[tuple[LatencyMap, Floats
 
 def _line_folds(die: SliceMap) -> Iterator[tuple[Floats, Floats]]:
     labels = die.slices.of_line
-    loads = mean_of_known(die.lines.cycles["load"], axis=0).T
+    loads = die.lines.mean("load").T
     second = np.zeros(len(labels), np.bool_)
     second[np.argsort(labels, kind="stable")[1::2]] = True
     shared = np.bincount(labels) > 1

@@ -1,5 +1,6 @@
-"""Small statistics that several experiments report."""
+"""Small statistics that several experiments and the mapping share."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -66,3 +67,8 @@ def distances_to_others(profiles: Floats) -> Floats:
     distances = rms_distances(profiles, profiles)
     np.fill_diagonal(distances, np.inf)
     return distances
+
+
+def lines_to_meet(slices: int) -> int:
+    """How many random lines leave none of these slices out, but once in a thousand samples."""
+    return math.ceil(slices * math.log(slices / 0.001))

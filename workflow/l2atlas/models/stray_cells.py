@@ -106,8 +106,8 @@ def _alike_lines(profiles: Floats) -> tuple[Ints, Floats]:
         # Lines that stood alone so far get another chance.
         free = np.flatnonzero(waiting | (np.bincount(labels, minlength=lines)[labels] == 1))
         members = near(profiles[leader], free)
-        members = np.union1d(members, near(_low_median(profiles[members]), free))
-        labels[members], centres[leader] = leader, _low_median(profiles[members])
+        members = np.union1d(members, near(median_of_known(profiles[members]), free))
+        labels[members], centres[leader] = leader, median_of_known(profiles[members])
         waiting[members] = False
         lone = lone + 1 if len(members) == 1 else 0
         if lone > _MOST_LONE_IN_A_ROW:
@@ -126,7 +126,7 @@ def _part_twins(profiles: Floats, labels: Ints, centres: Floats, limit: float) -
     odd = far.sum(axis=1) >= fewest / 2
     for group in np.flatnonzero(np.bincount(labels[odd]) > 1):
         lines = np.flatnonzero(odd & (labels == group))
-        centre = _low_median(profiles[lines])
+        centre = median_of_known(profiles[lines])
         telling = np.abs(centre - centres[group]) > limit
         twins = lines[(np.abs(profiles[lines] - centre) > limit).sum(axis=1) < telling.sum() / 2]
         beside = np.setdiff1d(np.clip([twins - 1, twins + 1], 0, len(labels) - 1), twins)
@@ -136,11 +136,6 @@ def _part_twins(profiles: Floats, labels: Ints, centres: Floats, limit: float) -
             # A group is named after one of its lines, and these names are free.
             name = twins[twins != group][0]
             labels[twins], centres[name] = name, centre
-
-
-def _low_median(rows: Floats) -> Floats:
-    """Of two values the lower, since a disturbance slows."""
-    return np.asarray(np.sort(rows, axis=0)[(len(rows) - 1) // 2])
 
 
 def _neighbour_distance(profiles: Floats) -> float:

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.readers import headers
-from l2atlas.readers.options import BYTES_PER_UNIT
+from l2atlas.readers.options import BYTES_PER_TYPED_UNIT
 from l2atlas.readers.tables import Column, matches
+from l2atlas.sizes import SECTOR_BYTES
 
 _OPERATION_NAMES = (
     re.compile(r"loads?|read|ldg?([._]\w+)*"),
@@ -25,7 +26,7 @@ _GROUPED = r"\+?[1-9]\d{0,2}(MARK\d{3})+"
 # The median latency of any level of any GPU's memory lies well within this.
 _PLAUSIBLE_CYCLES = (10, 5000)
 _SMALLEST_CURVE_BYTES = 16 << 10
-_SECTOR_BYTES, _SMALLEST_CACHE_BYTES, _LEAST_STEP = 32, 1024, 1.5
+_SMALLEST_CACHE_BYTES, _LEAST_STEP = 1024, 1.5
 _IN_CYCLES = (
     "Latency must be in SM cycles per operation, or a time with its SM clock in --columns, such "
     "as cycles=2:ns@1410MHz."
@@ -75,13 +76,15 @@ def sizes(column: Column, cycles: Floats) -> Ints:
 
     def parse(text: str) -> int:
         number, unit = split(text)
-        if unit not in BYTES_PER_UNIT:
+        if unit not in BYTES_PER_TYPED_UNIT:
             if "i" not in heading.unit:
                 raise ValueError(
                     f"has an ambiguous unit: {unit.upper()} may count in 1000s or 1024s."
                 )
             unit = f"{unit[0]}ib"  # The column's KiB says that a cell's MB counts in 1024s too.
-        factor = int(heading.factor if heading.factor and number == text else BYTES_PER_UNIT[unit])
+        factor = int(
+            heading.factor if heading.factor and number == text else BYTES_PER_TYPED_UNIT[unit]
+        )
         if factor == 1:
             return _whole(_number(number, mark))
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
@@ -102,7 +105,7 @@ def _require_likely_sizes(column: Column, found: Ints, cycles: Floats, has_unit:
             found.argmax(), "is the largest size, so the unit is not bytes. Name it."
         )
     if not has_unit:
-        column.require(found >= _SECTOR_BYTES, "is no footprint in bytes. Name the unit.")
+        column.require(found >= SECTOR_BYTES, "is no footprint in bytes. Name the unit.")
         tiny = cycles[found < _SMALLEST_CACHE_BYTES]
         if len(tiny) > 2 and np.sort(tiny)[-2] > _LEAST_STEP * tiny.min():
             raise column.error(found.argmin(), "cannot be bytes: no cache ends below 1 KiB.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from l2atlas.errors import InputError
-from l2atlas.readers.options import BYTES_PER_UNIT, NamedColumn, position_in
+from l2atlas.readers.options import BYTES_PER_TYPED_UNIT, NamedColumn, position_in
 
 MAP_ROLES, CURVE_ROLES = ("sm", "address", "cycles"), ("bytes", "cycles")
 
@@ -29,7 +29,7 @@ TIME_UNITS = ("ps", "ns", "nsec", "nanoseconds", "us", "µs", "microseconds", "m
 UNCLEAR_SIZE_UNITS = ("kb", "mb", "gb")  # People mean 1000 or 1024.
 _UNITS = {
     "cycles": (*CYCLE_UNITS, *TIME_UNITS),
-    "bytes": (*BYTES_PER_UNIT, *UNCLEAR_SIZE_UNITS),
+    "bytes": (*BYTES_PER_TYPED_UNIT, *UNCLEAR_SIZE_UNITS),
     "address": ("b", "bytes", "hex"),
 }
 _LETTER = re.compile("[A-Za-z]")
@@ -78,7 +78,7 @@ def position_of(column: str, names: Sequence[str]) -> int:
             f"ambiguous: {len(matches)} columns are named {column!r}. Give a position."
         )
     if not matches or not 0 <= matches[0] < len(names):
-        raise InputError(f"no column {column!r} among the {len(names)}: {_listed(names)}")
+        raise InputError(f"no column {column!r} among the {len(names)}: {quoted(names, 12)}")
     return matches[0]
 
 
@@ -103,7 +103,7 @@ def assign_roles(names: Sequence[str], named: Mapping[str, NamedColumn]) -> dict
     is_map = "bytes" not in chosen and ({"sm", "address"} <= present or "bytes" not in present)
     if absent := [role for role in (MAP_ROLES if is_map else CURVE_ROLES) if role not in present]:
         raise HeaderError(
-            f"no column {' or '.join(f'`{role}`' for role in absent)} among {_listed(names)}. A "
+            f"no column {' or '.join(f'`{role}`' for role in absent)} among {quoted(names, 12)}. A "
             "map needs sm, address and cycles, and a capacity curve bytes and cycles."
         )
     for role in (*MAP_ROLES, "op", "rep") if is_map else CURVE_ROLES:
@@ -166,5 +166,6 @@ def _folded(name: str) -> str:
     return name.strip(" \t\"'").lower().replace(" (", "(").replace(" [", "[")
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:12]) + ", ..." * (len(names) > 12)
+def quoted(texts: Sequence[str], most: int = 6) -> str:
+    """The first few, for a message."""
+    return ", ".join(repr(text[:40]) for text in texts[:most]) + ", ..." * (len(texts) > most)

@@ -9,7 +9,7 @@ from l2atlas.errors import InputError
 from l2atlas.sizes import GIB, KIB, MIB
 
 ROLES = ("sm", "address", "op", "rep", "bytes", "cycles")
-BYTES_PER_UNIT = {"": 1, "b": 1, "bytes": 1, "kib": KIB, "mib": MIB, "gib": GIB}
+BYTES_PER_TYPED_UNIT = {"": 1, "b": 1, "bytes": 1, "kib": KIB, "mib": MIB, "gib": GIB}
 _MICROSECONDS_PER_UNIT = {"ps": 1e-6, "ns": 1e-3, "us": 1.0, "µs": 1.0, "ms": 1e3, "s": 1e6}
 _UNIT_HELP = {
     "bytes": "B, KiB, MiB, GiB or a multiple such as 1000B. KB and MB are ambiguous",
@@ -80,8 +80,8 @@ def _named_column(role: str, text: str) -> NamedColumn:
 def _unit(role: str, text: str) -> tuple[str, float]:
     size = re.fullmatch(r"([1-9][0-9]{0,9})?([a-z]+)", text.lower())
     time = re.fullmatch(r"(\w+)@([1-9][0-9]{2,3}(?:\.[0-9]+)?)mhz", text.lower())
-    if role == "bytes" and size and size[2] in BYTES_PER_UNIT:
-        return size[2], float(size[1] or 1) * BYTES_PER_UNIT[size[2]]
+    if role == "bytes" and size and size[2] in BYTES_PER_TYPED_UNIT:
+        return size[2], float(size[1] or 1) * BYTES_PER_TYPED_UNIT[size[2]]
     if role == "cycles" and time and time[1] in _MICROSECONDS_PER_UNIT:
         return time[1], _MICROSECONDS_PER_UNIT[time[1]] * float(time[2])
     if role == "cycles" and text.lower() == "cycles":

@@ -14,7 +14,7 @@ from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.errors import InputError
 from l2atlas.models.flat_stretches import BAND_OVER_NOISE, LogCurve
 from l2atlas.models.plateaus import MIN_SIZES, median_curve
-from l2atlas.readers.headers import Heading, candidates, position_of
+from l2atlas.readers.headers import Heading, candidates, position_of, quoted
 from l2atlas.readers.tables import Table, matches, to_mask
 from l2atlas.readers.text_layout import NUMBER
 from l2atlas.sizes import format_size
@@ -53,7 +53,7 @@ class Label:
         merge = merge or f"--where {every}"
         return SeveralSeriesError(
             f"ambiguous: {self.name!r} tells {len(self.values)} series apart: "
-            f"{_listed(self.values)}. Pick one with --where {pick}, or give {merge} if they are "
+            f"{quoted(self.values)}. Pick one with --where {pick}, or give {merge} if they are "
             "repeats."
         )
 
@@ -72,7 +72,7 @@ def pick_series(table: Table, where: Mapping[str, str]) -> Table:
         if chosen.any():
             table = table.with_rows(chosen)
         elif value != ANY:
-            known = _listed([text for text in pc.unique(texts).to_pylist() if text])
+            known = quoted([text for text in pc.unique(texts).to_pylist() if text])
             raise InputError(
                 f"no row has {value!r} in column {column!r}, which holds {known or 'nothing'}"
             )
@@ -116,7 +116,7 @@ def one_curve(
     if chosen and chosen in sweeps.values:
         return np.asarray(sweeps.of_row == sweeps.values.index(chosen))
     if chosen not in (None, ANY):
-        raise InputError(f"no sweep {chosen!r}: the file has {_listed(sweeps.values)}")
+        raise InputError(f"no sweep {chosen!r}: the file has {quoted(sweeps.values)}")
     if not repeats and len(sweeps.values) <= _MOST_SERIES and _is_series(sizes, cycles, sweeps):
         raise sweeps.refusal()
     if not merged:
@@ -193,7 +193,3 @@ def _disagree(a: LogCurve, b: LogCurve, least_margin: float) -> bool:
     margin = max(least_margin, BAND_OVER_NOISE * float(np.hypot(a.noise, b.noise)))
     apart = (y < around.min(axis=0) - margin) | (y > around.max(axis=0) + margin)
     return bool(np.any(apart[1:] & apart[:-1]))
-
-
-def _listed(values: list[str]) -> str:
-    return ", ".join(repr(value[:40]) for value in values[:6]) + ", ..." * (len(values) > 6)

@@ -6,7 +6,7 @@ from l2atlas.errors import InputError, NotSupportedError
 from l2atlas.experiments.die_identity.spec import Analysis
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.slice_maps import read_map
+from l2atlas.experiments.shared.slice_maps import map_and_slices
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.comparison import Thresholds, compare
 from l2atlas.models.fingerprint import Fingerprint
@@ -20,7 +20,7 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     if observations[0].provenance.device.mig:
         raise NotSupportedError("under MIG the UUID names an instance, not a die")
     try:
-        latencies, reduced = zip(*map(read_map, observations), strict=True)
+        latencies, reduced = zip(*map(map_and_slices, observations), strict=True)
         first, *others = map(Fingerprint.of, reduced)
     except InputError as error:
         raise NotSupportedError(str(error)) from error

@@ -14,13 +14,13 @@ from l2atlas.experiments.locality.spec import BAG_LENGTH, MAX_BATCH, Case
 from l2atlas.gpu.context import DeviceArray, Gpu
 from l2atlas.ops.kernels import KernelVariant, Launcher, Pointers, Sizes
 from l2atlas.placement import map_partitions
+from l2atlas.sizes import SECTOR_BYTES
 
 Run = Callable[[int], Any]  # Queues the call of that number, and returns its result.
 
 _MAX_CALLS = 64
 _THREADS = 256
 _DISTINCT_VALUES = 65_521  # Whole and small, so that every sum is exact in any order.
-_SECTOR_BYTES = 32
 _BYTES_PER_REPLAY = 1 << 31  # Of wide rows. Scalars use all the indices, which is 512 MiB.
 _BAGS_AT_ONCE = 1 << 14  # CuPy has no embedding_bag, and gathers every row first.
 
@@ -58,7 +58,7 @@ class OpCalls:
         rows = self.sizes.rows
         row_shape = (width,) if width > 1 else ()
         self.table = arrays.tables[: rows * width].reshape(rows, *row_shape)
-        wanted = min(MAX_BATCH, _BYTES_PER_REPLAY // max(case.row_bytes, _SECTOR_BYTES))
+        wanted = min(MAX_BATCH, _BYTES_PER_REPLAY // max(case.row_bytes, SECTOR_BYTES))
         self.calls = min(max(wanted // batch, 1), _MAX_CALLS)
         drawn = arrays.draws[: self.calls * batch] % np.int32(rows)
         self._indices = list(drawn.reshape(self.calls, batch))

@@ -40,7 +40,7 @@ def fast_against_serial(
         yield rows(
             "probe",
             variant="fallback" if fast_maps[-1].serial else "fast",
-            count=fast_maps[-1].cycles["load"].shape[1],
+            count=fast_maps[-1].slices,
             trial=trial,
             measured=NANO * (time.perf_counter() - started),
         )

@@ -10,7 +10,7 @@ from l2atlas.experiments.map.model import MapModel
 from l2atlas.experiments.map.noise import noise_quantities
 from l2atlas.experiments.map.spec import Analysis
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.slice_maps import read_map
+from l2atlas.experiments.shared.slice_maps import map_and_slices
 from l2atlas.latency_map import LatencyMap
 from l2atlas.models.matching import match_slices
 from l2atlas.models.pages import SAME_PAGES_R, cell_correlation
@@ -22,10 +22,10 @@ from l2atlas.observations.store import Observation
 
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
     first, *others = job.observations
-    latency, die = read_map(first)
+    latency, die = map_and_slices(first)
     fit = fit_slices(die, job.settings.rank_terms)
     repeats = [
-        _agreement(latency, die, *read_map(other)) | {"repeat": other.provenance.repeat}
+        _agreement(latency, die, *map_and_slices(other)) | {"repeat": other.provenance.repeat}
         for other in others
     ]
     quantities = [*_structure(fit), *_latencies(fit), *_fits(fit), *_quality(first, fit)]

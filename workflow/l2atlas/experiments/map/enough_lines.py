@@ -1,23 +1,17 @@
 """Letting the number of lines follow the number of slices that they show."""
 
-import math
 from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
 from l2atlas.models.slices import Slices
+from l2atlas.models.statistics import lines_to_meet
 from l2atlas.progress import say
 
 Outcome = TypeVar("Outcome")
 
-_CHANCE_OF_MISS = 0.001
 _MOST_GROWTH = 4  # Whoever asks for few lines wants a short run.
-
-
-def lines_to_meet(slices: int) -> int:
-    """So many random lines that they almost surely meet every one of these slices."""
-    return math.ceil(slices * math.log(slices / _CHANCE_OF_MISS))
 
 
 def with_enough_lines(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from l2atlas.arrays import Floats
+from l2atlas.experiments.map.noise import between_launches
 from l2atlas.latency_map import LatencyMap, mean_of_known
 from l2atlas.models.lowrank import LowRankModel, fit_low_rank, held_out_r2
 from l2atlas.models.slice_map import SliceMap, address_folds, reduce_to_slices, slice_folds
@@ -30,7 +31,7 @@ class MapFit:
         deviation = mean_of_known(loads - self.die.lines.mean("load"), axis=2)
         if relative:
             deviation -= mean_of_known(deviation, axis=1)[:, None]
-        return float(np.sqrt(np.nanmean(deviation**2) * len(loads) / (len(loads) - 1)))
+        return between_launches(deviation)
 
     def loads_by_rep(self) -> Floats:
         """[fastest, mean or slowest; rep], over SMs and slices."""

@@ -17,7 +17,7 @@ def noise_quantities(cycles: Floats, mhz: Floats, loads_per_line: int) -> list[Q
     # Deviations rather than means, so that a missing turn does not count as noise.
     deviation, clock = (grid - mean_of_known(grid, axis=0) for grid in (cycles, mhz))
     launches, _, lines = cycles.shape
-    per_cell = _spread(deviation) if launches > 1 else np.nan
+    per_cell = between_launches(deviation) if launches > 1 else np.nan
     variance = np.nanvar(cycles)
     # A fit meets noise twice: in the launch that scores it, and in the mean of the others.
     share = per_cell**2 * launches / max(launches - 1, 1) / variance if variance else np.nan
@@ -27,7 +27,10 @@ def noise_quantities(cycles: Floats, mhz: Floats, loads_per_line: int) -> list[Q
     if launches > 1 and lines >= lines_per_mean:
         grids = (deviation, clock, cycles - deviation)
         means, clocks, levels = (_block_means(grid, lines_per_mean) for grid in grids)
-        fixed, steady = _with_interval(means), _spread(_without_clocks(means, clocks, levels))
+        fixed, steady = (
+            _with_interval(means),
+            between_launches(_without_clocks(means, clocks, levels)),
+        )
     return [
         Quantity("loads_per_sm", "count", lines * loads_per_line),
         Quantity("noise_fixed_loads", "cycles", *fixed),
@@ -37,7 +40,7 @@ def noise_quantities(cycles: Floats, mhz: Floats, loads_per_line: int) -> list[Q
     ]
 
 
-def _spread(deviation: Floats) -> float:
+def between_launches(deviation: Floats) -> float:
     """The standard deviation between launches, which are the first axis."""
     return float(np.sqrt(np.nanmean(deviation**2) * len(deviation) / (len(deviation) - 1)))
 
@@ -55,7 +58,7 @@ def _with_interval(deviation: Floats) -> Estimate:
     """
     common = mean_of_known(deviation, axis=1)[:, None]
     below, above = np.hypot(_variance_margins(common), _variance_margins(deviation - common))
-    value = _spread(deviation)
+    value = between_launches(deviation)
     low, high = np.sqrt([max(value**2 - below, 0), value**2 + above])
     return Estimate(value, float(low), float(high))
 
@@ -67,7 +70,10 @@ def _variance_margins(deviation: Floats) -> Floats:
     """
     from scipy.special import chdtri
 
-    variance, rows = _spread(deviation) ** 2, np.nan_to_num(deviation).reshape(len(deviation), -1)
+    variance, rows = (
+        between_launches(deviation) ** 2,
+        np.nan_to_num(deviation).reshape(len(deviation), -1),
+    )
     n, freedom = len(rows) - 1, 1.0
     if n > 1 and variance > 0:
         products = rows @ rows.T / n

@@ -4,7 +4,7 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats
 from l2atlas.experiments.findings import Findings, Quantity
-from l2atlas.experiments.prefetch.spec import BLOCK_BYTES, MODIFIERS, SECTOR_BYTES
+from l2atlas.experiments.prefetch.spec import BLOCK_BYTES, MODIFIERS
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.chase_results import first_knees, saved_curve
 from l2atlas.latency_map import mean_of_known
@@ -12,6 +12,7 @@ from l2atlas.models.sources import Source, sources
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import good_rows
 from l2atlas.observations.pooling import pooled
+from l2atlas.sizes import SECTOR_BYTES
 
 _ASKED = {modifier: int(modifier.removesuffix("B")) for modifier in MODIFIERS[1:]}
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from l2atlas.experiments.prefetch.spec import BLOCK_BYTES, MODIFIERS, SECTOR_BYTES
+from l2atlas.experiments.prefetch.spec import BLOCK_BYTES, MODIFIERS
 from l2atlas.experiments.shared.curve_plots import draw_curve, size_axis
 from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_rows, legend_below
+from l2atlas.sizes import SECTOR_BYTES
 
 _LABELS = ["No modifier", *(f"L2::{modifier}" for modifier in MODIFIERS[1:])]
 

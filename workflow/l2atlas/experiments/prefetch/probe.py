@@ -7,11 +7,12 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Ints, flatten_grid, stack_rows
 from l2atlas.errors import NotSupportedError
-from l2atlas.experiments.prefetch.spec import BLOCK_BYTES, MODIFIERS, SECTOR_BYTES, Settings
+from l2atlas.experiments.prefetch.spec import BLOCK_BYTES, MODIFIERS, Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.experiments.shared.sweeping import SizeSweep, open_chaser
 from l2atlas.gpu.chase import EACH_LOAD, Chain, Chaser, Timed
 from l2atlas.gpu.chase_rows import ChaseTrial, run_trials
+from l2atlas.sizes import SECTOR_BYTES
 
 _PAST_L2 = 2
 _OFFSETS = np.arange(0, BLOCK_BYTES, SECTOR_BYTES)

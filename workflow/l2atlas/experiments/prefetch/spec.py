@@ -10,7 +10,7 @@ from l2atlas.settings import Distinct, Number, Size, Whole
 
 MODIFIERS = ("none", "64B", "128B", "256B")
 # The direct test misses once in an aligned block, then asks for one sector of the block.
-BLOCK_BYTES, SECTOR_BYTES = 1024, 32
+BLOCK_BYTES = 1024
 
 
 class Settings(ChaseSettings):

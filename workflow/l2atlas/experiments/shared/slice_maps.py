@@ -12,7 +12,7 @@ from l2atlas.observations import maps
 from l2atlas.observations.store import Observation
 
 
-def read_map(observation: Observation) -> tuple[LatencyMap, SliceMap]:
+def map_and_slices(observation: Observation) -> tuple[LatencyMap, SliceMap]:
     """The map as it was measured, and reduced to slices."""
     latency = maps.to_latency_map(observation.columns)
     scratch = paths.scratch_folder()

@@ -19,7 +19,7 @@ from l2atlas.experiments.sm_identity.spec import (
 from l2atlas.gpu.buffers import ChainBuffer, random_lines
 from l2atlas.gpu.clock import settle_clock
 from l2atlas.gpu.context import Gpu
-from l2atlas.gpu.serial_map import OPERATIONS, measure_serial_map
+from l2atlas.gpu.serial_map import LINE_KERNELS, measure_serial_map
 from l2atlas.gpu.single_loads import WARM_UP_LOADS, SingleLoads, measure_single_loads
 from l2atlas.models.sm_classifiers import quarter_sums
 from l2atlas.seeds import stream
@@ -122,7 +122,7 @@ class Session:
             reps=shots,
             timing=replace(self.timing, loads=loads),
             order=self._order,
-            operations={op: OPERATIONS[op]},
+            operations={op: LINE_KERNELS[op]},
             settle=False,
         ).columns
         rows = select_rows(rows, rows["status"] == 0)

@@ -11,7 +11,7 @@ from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.experiments.shared.slice_lines import find_slice_lines
 from l2atlas.experiments.stability.spec import AFTER, BEFORE, DURING, Settings
 from l2atlas.gpu.clock import settle_clock
-from l2atlas.gpu.serial_map import OPERATIONS, SerialMap, measure_serial_map
+from l2atlas.gpu.serial_map import LINE_KERNELS, SerialMap, measure_serial_map
 from l2atlas.gpu.soak import Soak
 from l2atlas.progress import say
 from l2atlas.settings import Timing
@@ -104,7 +104,7 @@ class _Session:
             reps=reps,
             timing=replace(timing, loads=self._job.settings.loads, short_loads=_SHORT_LOADS),
             order=self._order,
-            operations={"load": OPERATIONS["load"]},
+            operations={"load": LINE_KERNELS["load"]},
             settle=False,
         )
 

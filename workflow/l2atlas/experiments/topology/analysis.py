@@ -5,7 +5,7 @@ import numpy as np
 from l2atlas.errors import InputError, NotSupportedError
 from l2atlas.experiments.findings import Findings
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.slice_maps import read_map
+from l2atlas.experiments.shared.slice_maps import map_and_slices
 from l2atlas.experiments.topology import exports
 from l2atlas.experiments.topology.floor_plan import distance_findings, fit_floor_plans
 from l2atlas.experiments.topology.groups import find_groups, gpc_findings, tpc_findings
@@ -20,18 +20,18 @@ _FEWEST_SMS = 4
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
     probed = job.observations[0]
     try:
-        _, die = read_map(job.by_experiment["map"][0])
+        _, die = map_and_slices(job.by_experiment["map"][0])
     except InputError as error:
         raise NotSupportedError(str(error)) from error
     partitions = die.slices.partitions
     if partitions is None or die.slices.count < 2 or len(die.lines.sms) < _FEWEST_SMS:
         raise NotSupportedError(f"the map shows too few SMs or slices ({die.slices.reason})")
     groups = find_groups(die, probed.provenance.facts)
-    tpc_side = np.zeros(groups.tpcs.max() + 1, np.int64)
-    tpc_side[groups.tpcs] = partitions.of_sm
+    partition_of_tpc = np.zeros(groups.tpcs.max() + 1, np.int64)
+    partition_of_tpc[groups.tpcs] = partitions.of_sm
     loads = die.mean("load")
     by_launch = np.array([group_means(launch, groups.tpcs) for launch in die.by_rep("load")])
-    layouts = fit_floor_plans(group_means(loads, groups.tpcs), tpc_side)
+    floor_plans = fit_floor_plans(group_means(loads, groups.tpcs), partition_of_tpc)
 
     page_bytes = probed.provenance.device.page_bytes
     parts = [
@@ -39,8 +39,12 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
         gpc_findings(die, groups),
         hash_findings(die, partitions, probed.columns, page_bytes, job.rng("hash")),
         halves_findings(die),
-        mirror_findings(by_launch, tpc_side, die.slices.partition_of_slice, job.rng("mirror")),
-        distance_findings(loads, groups.tpcs, tpc_side, job.settings.folds, job.rng("cells")),
+        mirror_findings(
+            by_launch, partition_of_tpc, die.slices.partition_of_slice, job.rng("mirror")
+        ),
+        distance_findings(
+            loads, groups.tpcs, partition_of_tpc, job.settings.folds, job.rng("cells")
+        ),
     ]
     caveats = []
     if die.slices.status != "resolved":
@@ -51,11 +55,11 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     own = Findings(
         statements=caveats,
         exports={
-            "sms": exports.sm_rows(die, groups, tpc_side, layouts),
-            "slices": exports.slice_rows(die, partitions.of_sm, layouts),
+            "sms": exports.sm_rows(die, groups, partition_of_tpc, floor_plans),
+            "slices": exports.slice_rows(die, partitions.of_sm, floor_plans),
             "latencies": exports.latency_rows(die),
-            "floor_plan": exports.floor_plan_rows(die, groups, tpc_side, layouts),
+            "floor_plan": exports.floor_plan_rows(die, groups, partition_of_tpc, floor_plans),
         },
-        model={"layouts": layouts},
+        model={"layouts": floor_plans},
     )
     return Findings.joined([*parts, own])

@@ -13,12 +13,14 @@ from l2atlas.models.sm_groups import UNKNOWN
 _DECIMALS = 2
 
 
-def sm_rows(die: SliceMap, groups: Groups, tpc_side: Ints, layouts: list[FloorPlan]) -> Rows:
+def sm_rows(
+    die: SliceMap, groups: Groups, partition_of_tpc: Ints, floor_plans: list[FloorPlan]
+) -> Rows:
     rows = []
     means = die.mean("load").mean(axis=1)
     for index, (tpc, gpc) in enumerate(zip(groups.tpcs, groups.gpcs, strict=True)):
-        side = tpc_side[tpc]
-        place = np.count_nonzero(tpc_side[:tpc] == side)
+        partition = partition_of_tpc[tpc]
+        place = np.count_nonzero(partition_of_tpc[:tpc] == partition)
         source = "counters" if groups.by_clusters[index] == UNKNOWN else "clusters"
         rows.append(
             {
@@ -27,56 +29,56 @@ def sm_rows(die: SliceMap, groups: Groups, tpc_side: Ints, layouts: list[FloorPl
                 "gpc": None if gpc == UNKNOWN else gpc,
                 "gpc_source": None if gpc == UNKNOWN else source,
                 "counter_group": groups.by_counters[index],
-                "partition": side,
+                "partition": partition,
                 "load_cycles": means[index].round(_DECIMALS),
-                "x_cycles": layouts[side].sm_x[place].round(_DECIMALS),
-                "depth_cycles": layouts[side].sm_depth[place].round(_DECIMALS),
+                "x_cycles": floor_plans[partition].sm_x[place].round(_DECIMALS),
+                "depth_cycles": floor_plans[partition].sm_depth[place].round(_DECIMALS),
             }
         )
     return rows
 
 
-def slice_rows(die: SliceMap, sm_side: Ints, layouts: list[FloorPlan]) -> Rows:
+def slice_rows(die: SliceMap, partition_of_sm: Ints, floor_plans: list[FloorPlan]) -> Rows:
     """Positions are as seen from the slice's own partition."""
-    sides, loads, atomics = die.slices.partition_of_slice, die.mean("load"), die.mean("atomic")
-    near = sm_side[:, None] == sides
-    own = np.arange(len(sides))
+    homes, loads, atomics = die.slices.partition_of_slice, die.mean("load"), die.mean("atomic")
+    near = partition_of_sm[:, None] == homes
+    own = np.arange(len(homes))
     columns: dict[str, Floats] = {
         "load_cycles": loads.mean(axis=0),
         "load_min_cycles": loads.min(axis=0),
         "load_max_cycles": loads.max(axis=0),
         "atomic_near_cycles": mean_of_known(np.where(near, atomics, np.nan), axis=0),
         "atomic_far_cycles": mean_of_known(np.where(near, np.nan, atomics), axis=0),
-        "x_cycles": np.array([layout.slice_x for layout in layouts])[sides, own],
-        "depth_cycles": np.array([layout.slice_depth for layout in layouts])[sides, own],
+        "x_cycles": np.array([seen.slice_x for seen in floor_plans])[homes, own],
+        "depth_cycles": np.array([seen.slice_depth for seen in floor_plans])[homes, own],
     }
     return [
-        {"slice": index, "partition": sides[index]}
+        {"slice": index, "partition": homes[index]}
         | {name: values[index].round(_DECIMALS) for name, values in columns.items()}
         for index in own
     ]
 
 
 def floor_plan_rows(
-    die: SliceMap, groups: Groups, tpc_side: Ints, layouts: list[FloorPlan]
+    die: SliceMap, groups: Groups, partition_of_tpc: Ints, floor_plans: list[FloorPlan]
 ) -> Rows:
     """The whole distance model: for each partition, its SMs and every slice as they see it."""
     rows = []
-    for side, layout in enumerate(layouts):
-        own = tpc_side[groups.tpcs] == side
-        places = np.searchsorted(np.flatnonzero(tpc_side == side), groups.tpcs[own])
+    for partition, floor_plan in enumerate(floor_plans):
+        own = partition_of_tpc[groups.tpcs] == partition
+        places = np.searchsorted(np.flatnonzero(partition_of_tpc == partition), groups.tpcs[own])
         parts = {
-            "sm": (die.lines.sms[own], layout.sm_x[places], layout.sm_depth[places]),
-            "slice": (np.arange(die.slices.count), layout.slice_x, layout.slice_depth),
+            "sm": (die.lines.sms[own], floor_plan.sm_x[places], floor_plan.sm_depth[places]),
+            "slice": (np.arange(die.slices.count), floor_plan.slice_x, floor_plan.slice_depth),
         }
         rows += [
             {
-                "seen_from": side,
+                "seen_from": partition,
                 "kind": kind,
                 "number": number,
                 "x_cycles": x.round(_DECIMALS),
                 "depth_cycles": depth.round(_DECIMALS),
-                "base_cycles": round(layout.base, _DECIMALS),
+                "base_cycles": round(floor_plan.base, _DECIMALS),
             }
             for kind, columns in parts.items()
             for number, x, depth in zip(*columns, strict=True)

@@ -16,32 +16,34 @@ _MODELS = (
 )
 
 
-def fit_floor_plans(by_tpc: Floats, tpc_side: Ints) -> list[FloorPlan]:
+def fit_floor_plans(by_tpc: Floats, partition_of_tpc: Ints) -> list[FloorPlan]:
     """One for each partition, since a far line is served from a copy in the near one."""
-    blocks = (by_tpc[tpc_side == side] for side in range(tpc_side.max() + 1))
+    blocks = (
+        by_tpc[partition_of_tpc == partition] for partition in range(partition_of_tpc.max() + 1)
+    )
     return [fit_floor_plan(block, np.ones(block.shape, np.bool_)) for block in blocks]
 
 
 def distance_findings(
-    loads: Floats, tpcs: Ints, tpc_side: Ints, folds: int, rng: np.random.Generator
+    loads: Floats, tpcs: Ints, partition_of_tpc: Ints, folds: int, rng: np.random.Generator
 ) -> Findings:
     """`loads` is [sm, slice]. A held-out cell is a TPC and a slice, so both its SMs are unseen."""
     by_tpc = group_means(loads, tpcs)
     fold_of_cell = np.zeros(by_tpc.shape, np.int64)
-    sides = [tpc_side == side for side in range(tpc_side.max() + 1)]
-    for rows in sides:
+    members = [partition_of_tpc == partition for partition in range(partition_of_tpc.max() + 1)]
+    for rows in members:
         fold_of_cell[rows] = rng.permutation(by_tpc[rows].size).reshape(-1, loads.shape[1]) % folds
 
     scores = np.zeros((folds, len(_MODELS)))
     for fold in range(folds):
         predicted = np.zeros((len(_MODELS), *by_tpc.shape))
-        for rows in sides:
+        for rows in members:
             predicted[:, rows] = _predictions(by_tpc[rows], fold_of_cell[rows] != fold)
         unseen = fold_of_cell[tpcs] == fold
         scores[fold] = [r_squared(loads[unseen], model[tpcs][unseen]) for model in predicted]
 
     r2 = {name: mean_interval(scores[:, i], highest=1) for i, name in enumerate(_MODELS)}
-    nulls = [_null_score(by_tpc, sides, fold_of_cell != fold, rng) for fold in range(folds)]
+    nulls = [_null_score(by_tpc, members, fold_of_cell != fold, rng) for fold in range(folds)]
     r2["r2_distance_null"] = mean_interval(nulls, highest=1)
     return Findings(
         [Quantity(name, "R2", *estimate) for name, estimate in r2.items()],
@@ -57,10 +59,12 @@ def distance_findings(
     )
 
 
-def _null_score(by_tpc: Floats, sides: list[Mask], known: Mask, rng: np.random.Generator) -> float:
+def _null_score(
+    by_tpc: Floats, members: list[Mask], known: Mask, rng: np.random.Generator
+) -> float:
     """The distance model's R² on the additive terms plus one rank-1 term, dealt out at random."""
     null, predicted = np.zeros((2, *by_tpc.shape))
-    for rows in sides:
+    for rows in members:
         fit = fit_low_rank(by_tpc[rows], 1)
         null[rows] = fit.predict(0) + np.outer(rng.permutation(fit.u[0]), rng.permutation(fit.v[0]))
         predicted[rows] = fit_floor_plan(null[rows], known[rows]).predict()
@@ -70,5 +74,5 @@ def _null_score(by_tpc: Floats, sides: list[Mask], known: Mask, rng: np.random.G
 def _predictions(cycles: Floats, known: Mask) -> list[Floats]:
     """In the order of _MODELS."""
     low_rank = complete_low_rank(cycles, known, _RANK_TERMS)
-    layouts = [fit_floor_plan(cycles, known, depths, low_rank[1]) for depths in (True, False)]
-    return [*(layout.predict() for layout in layouts), *low_rank]
+    floor_plans = [fit_floor_plan(cycles, known, depths, low_rank[1]) for depths in (True, False)]
+    return [*(floor_plan.predict() for floor_plan in floor_plans), *low_rank]

@@ -21,10 +21,10 @@ def hash_findings(
         )
     page_of_line, in_page = np.divmod(die.lines.addresses, page_bytes)
     lines = rng.permutation(np.flatnonzero(page_of_line == np.bincount(page_of_line).argmax()))
-    offsets, sides = in_page[lines], partitions.of_line[lines]
+    offsets, homes = in_page[lines], partitions.of_line[lines]
     half = len(lines) // 2
-    mask = solve_parity(offsets[:half], sides[:half])
-    held_out = float(agrees(offsets[half - 1 :], sides[half - 1 :], mask).mean())
+    mask = solve_parity(offsets[:half], homes[:half])
+    held_out = float(agrees(offsets[half - 1 :], homes[half - 1 :], mask).mean())
     by_page = [
         _agrees_on_page(select_rows(pages, pages["page"] == page), die.lines.sms, partitions, mask)
         for page in np.unique(pages["page"])
@@ -65,5 +65,5 @@ def _agrees_on_page(page: Columns, sms: Ints, partitions: Partitions, mask: int)
     far = cycles > np.quantile(cycles, [0.05, 0.95]).mean()
     votes = partitions.of_sm[np.searchsorted(sms, page["sm"])] ^ far
     offsets, line = np.unique(page["offset"], return_inverse=True)
-    sides = np.bincount(line, votes) > np.bincount(line) / 2
-    return agrees(offsets, sides.astype(np.int64), mask)
+    homes = np.bincount(line, votes) > np.bincount(line) / 2
+    return agrees(offsets, homes.astype(np.int64), mask)

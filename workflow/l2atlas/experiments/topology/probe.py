@@ -12,7 +12,7 @@ from l2atlas.gpu.buffers import ChainBuffer, random_lines
 from l2atlas.gpu.clock import settle_clock
 from l2atlas.gpu.clusters import cluster_members, read_counters
 from l2atlas.gpu.screening import stalled
-from l2atlas.gpu.serial_map import OPERATIONS, launch_on_lines
+from l2atlas.gpu.serial_map import LINE_KERNELS, launch_on_lines
 from l2atlas.gpu.turns import TurnKernel
 
 _ROUGH_NS_PER_ATOMIC = 200  # Only paces the waiting.
@@ -31,7 +31,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
 
 def _time_pages(job: ProbeJob[Settings]) -> Columns:
     gpu, pages = job.gpu, job.settings.pages
-    kernel = TurnKernel(gpu, *OPERATIONS["atomic"])
+    kernel = TurnKernel(gpu, *LINE_KERNELS["atomic"])
     buffer = ChainBuffer(gpu, pages * gpu.page_bytes)
     rows = []
     for page in range(pages):

@@ -35,13 +35,13 @@ def halves_findings(die: SliceMap) -> Findings:
 
 
 def mirror_findings(
-    loads: Floats, tpc_side: Ints, slice_side: Ints, rng: np.random.Generator
+    loads: Floats, partition_of_tpc: Ints, partition_of_slice: Ints, rng: np.random.Generator
 ) -> Findings:
     """`loads` is [launch, tpc, slice]."""
-    if tpc_side.max() != 1 or len(np.unique(slice_side)) != 2:
+    if partition_of_tpc.max() != 1 or len(np.unique(partition_of_slice)) != 2:
         return Findings([Quantity("mirror_r", "r", None)])
     mean = np.nanmean(loads, axis=0)
-    mirror = symmetry.find_mirror(mean, tpc_side, slice_side)
+    mirror = symmetry.find_mirror(mean, partition_of_tpc, partition_of_slice)
     terms = mean.mean(axis=1)
     of_terms = mean_interval([correlation(*rep.mean(axis=1)[mirror.rows]) for rep in loads], -1, 1)
     of_cells = mean_interval([correlation(*mirror.far_cells(rep)) for rep in loads], -1, 1)
@@ -50,7 +50,9 @@ def mirror_findings(
     shuffled = []
     for _ in range(_SHUFFLES):
         dealt = rng.permutation(terms)
-        found = symmetry.find_mirror(mean + (dealt - terms)[:, None], tpc_side, slice_side)
+        found = symmetry.find_mirror(
+            mean + (dealt - terms)[:, None], partition_of_tpc, partition_of_slice
+        )
         shuffled.append(correlation(*dealt[found.rows]))
     control = mean_interval(shuffled, -1, 1)
     return Findings(

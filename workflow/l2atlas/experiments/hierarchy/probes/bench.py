@@ -13,7 +13,6 @@ from l2atlas.experiments.shared.probing import ProbeJob
 from l2atlas.gpu.buffers import WORD_BYTES, ChainBuffer
 from l2atlas.gpu.chase import Chaser
 
-LINE_BYTES = 128
 WARP = 32
 
 _SWEEP_L2_SIZES = 4

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from l2atlas.arrays import Columns, Ints
-from l2atlas.experiments.hierarchy.probes.bench import LINE_BYTES, Bench
+from l2atlas.experiments.hierarchy.probes.bench import Bench
+from l2atlas.sizes import LINE_BYTES
 
 _WALK = np.dtype(
     [("first_line", "u8")]

@@ -7,11 +7,11 @@ from enum import IntEnum
 import numpy as np
 
 from l2atlas.arrays import Columns
-from l2atlas.experiments.hierarchy.probes.bench import LINE_BYTES, WARP, Bench
+from l2atlas.experiments.hierarchy.probes.bench import WARP, Bench
 from l2atlas.gpu.context import DeviceArray
+from l2atlas.sizes import LINE_BYTES, SECTOR_BYTES
 
 BLOCK_BYTES = 1024  # Each trial has a block of its own; offsets count from its start.
-SECTOR_BYTES = 32
 SECTORS = range(0, LINE_BYTES, SECTOR_BYTES)  # Offsets that cover a line.
 MAX_STEPS, MAX_TRIALS = 8, 256  # As in kernels/hierarchy_script.cu.
 

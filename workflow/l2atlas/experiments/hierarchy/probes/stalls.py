@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from l2atlas.arrays import Columns, Ints
-from l2atlas.experiments.hierarchy.probes.bench import LINE_BYTES, WARP, Bench
+from l2atlas.experiments.hierarchy.probes.bench import WARP, Bench
+from l2atlas.sizes import LINE_BYTES
 
 _PASSES = (4, 20)
 _READS_PER_PASS, _CHAINS = 8, 4  # As in kernels/hierarchy_warps.cu.

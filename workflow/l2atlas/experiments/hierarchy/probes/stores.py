@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from l2atlas.arrays import Columns
-from l2atlas.experiments.hierarchy.probes.bench import LINE_BYTES, Bench
+from l2atlas.experiments.hierarchy.probes.bench import Bench
 from l2atlas.experiments.hierarchy.probes.scripts import (
-    SECTOR_BYTES,
     SETTLE,
     Action,
     Script,
@@ -15,6 +14,7 @@ from l2atlas.experiments.hierarchy.probes.scripts import (
     play,
 )
 from l2atlas.gpu.buffers import WORD_BYTES, ChainBuffer
+from l2atlas.sizes import LINE_BYTES, SECTOR_BYTES
 
 _MODES = ("plain", "fenced", "withheld")  # As in kernels/hierarchy_visibility.cu.
 _MAILBOX = np.dtype([("written", "u4"), ("inspected", "u4"), ("sm", "u4", 2)])

@@ -6,8 +6,8 @@ from l2atlas.experiments.findings import Quantity
 from l2atlas.experiments.hierarchy.answers import INCONCLUSIVE, Answer, Answered, flag, yes_or_no
 from l2atlas.experiments.hierarchy.hits import Hits, Share
 from l2atlas.experiments.hierarchy.readings import Readings
+from l2atlas.sizes import LINE_BYTES
 
-_LINE_BYTES = 128
 _ROUTES = {"l1": ("L2", "L1"), "l2": ("DRAM", "L2")}
 _TRIP_TOLERANCE = 0.15  # Of the difference between a miss and a hit.
 
@@ -40,14 +40,14 @@ def _fill(answered: Answered, readings: Readings, hits: Hits, cache: str) -> Non
     size, control = _extent(word), _extent(line)
     last_hit = max((offset for offset in offsets if offset < (size or 0)), default=0)
     # Sizes are powers of two, so the offsets pin one down only if they hold its half as well.
-    if size is None or control is None or control < _LINE_BYTES or 2 * last_hit < size:
+    if size is None or control is None or control < LINE_BYTES or 2 * last_hit < size:
         size = None
     source, target = _ROUTES[cache]
     answered.answers[test] = Answer(
         f"How much does a miss fetch from {source} to {target}?",
-        f"{size} B, beside a line of {_LINE_BYTES} B" if size else INCONCLUSIVE,
+        f"{size} B, beside a line of {LINE_BYTES} B" if size else INCONCLUSIVE,
         "Hits after one load, by offset: " + ", ".join(f"{at} B {word[at]}" for at in offsets),
-        f"Loading the whole line must read as {_LINE_BYTES} B: "
+        f"Loading the whole line must read as {LINE_BYTES} B: "
         + (f"{control} B" if control else "no clear edge"),
     )
     answered.quantities.append(Quantity(f"hierarchy_{cache}_fill_bytes", "bytes", size))
