@@ -58,10 +58,10 @@ def panels(count: int, columns: int = 2, height: float = 2.3) -> tuple[Figure, l
 
 
 def die_panels(
-    dies: list[Result], columns: int = 2, height: float = 2.3, share: str = ""
+    dies: list[Result], height: float = 2.3, share: str = ""
 ) -> tuple[Figure, list[tuple[Result, Axes]]]:
     """One titled panel for each die. `share` names the axes, of "xy", that have one scale."""
-    figure, axes = panels(len(dies), columns, height)
+    figure, axes = panels(len(dies), height=height)
     share_scales(axes, share)
     for die, panel in zip(dies, axes, strict=True):
         panel.set_title(die_title(die))
