@@ -14,6 +14,7 @@ from l2atlas.models.sm_classifiers import UNSURE, AnyPagesClassifier, HistogramC
 from l2atlas.observations import store
 
 STEP = 1.01
+DRIFT = 0.2  # Cycles in each quarter: about what a real step did on h100-43e9fb34.
 
 
 def stepped(counts: Floats, first_cycle: int) -> Floats:
@@ -23,6 +24,12 @@ def stepped(counts: Floats, first_cycle: int) -> Floats:
     up = np.random.default_rng(0).binomial(counts.astype(int), target % 1)
     lower, upper = (bins[rounded(target).astype(int)] for rounded in (np.floor, np.ceil))
     return np.asarray((counts - up) @ lower + up @ upper)
+
+
+def drifted(quarters: Floats) -> Floats:
+    """After the step, with a change of spread that all lines of a probe share."""
+    drift = np.random.default_rng(0).normal(0, DRIFT, (len(quarters), 1, 4))
+    return np.asarray(STEP * quarters + drift - drift.mean(axis=-1, keepdims=True))
 
 
 def scores(
@@ -35,7 +42,7 @@ def scores(
 
 def main() -> None:
     print("Each cell: as measured / after the step / after it, one probe at a time")
-    print("| Die | Same pages | Other pages, one shot | Three shots | Of those, unsure / wrong |")
+    print("| Die | Same pages | Other pages, one shot | Three shots | Unsure / wrong | Drifted |")
     for path in sorted(paths.SHIPPED.glob("*/*/sm_identity.0.*.parquet")):
         table = ProbeTable(store.read(path).columns)
         known, anywhere = methods.train_histograms(table, None), methods.train_any_pages(table)
@@ -48,6 +55,7 @@ def main() -> None:
         sure = anywhere.predict_if_sure(quarters)
         wrong = (sure != UNSURE) & (sure != probes.sms)
         cells.append(f"{np.mean(sure == UNSURE):.1%} / {wrong.mean():.1%}")
+        cells.append(f"{np.mean(anywhere.predict(drifted(quarters)) == probes.sms):.1%}")
         print(f"| `{path.parts[-3]}` | {' | '.join(cells)} |")
 
 

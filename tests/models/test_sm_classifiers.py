@@ -99,6 +99,43 @@ def test_a_step_of_the_clock_is_fitted_out_of_each_probe(seed):
     assert known.predict(counts).tolist() == die.sms.tolist()
 
 
+def mirrored_and_stepped(seed):
+    """A model of 12 pairs of mirrored SMs, and a probe of each after a step that changes shapes.
+
+    As on Hopper, a pair differs a little in every slice's spread, and in the mean of a few.
+    """
+    rng = np.random.default_rng(seed)
+    means = np.repeat(rng.uniform(250, 330, (12, 40, 1)), 2, axis=0)
+    means[::2, :4] += 1
+    spread = np.repeat(rng.uniform(2, 5, (12, 40, 1)), 2, axis=0)
+    spread[::2] += rng.normal(0.3, 0.1, (12, 40, 1))
+
+    def timed(means, spread, lines):
+        quarters = (means + spread * np.linspace(-1, 1, 4))[:, rng.integers(40, size=lines)]
+        return quarters + rng.normal(0, 0.15, quarters.shape)
+
+    model = AnyPagesClassifier.train(np.arange(24), timed(means, spread, 300))
+    return model, timed(
+        140 + 0.9925 * (means - 140), spread + rng.normal(-0.1, 0.2, (24, 1, 1)), 96
+    )
+
+
+def test_a_step_that_changes_shapes_does_not_swap_mirrored_sms():
+    dies = map(mirrored_and_stepped, range(12))
+    assert np.mean([model.predict(stepped) == model.sms for model, stepped in dies]) >= 0.97
+
+
+def test_a_lone_probe_is_unsure_after_a_step():
+    model, stepped = mirrored_and_stepped(0)
+    assert {model.predict_if_sure(probe[None]).item() for probe in stepped} == {UNSURE}
+
+
+def test_a_step_is_fitted_out_of_lines_of_nearly_one_latency():
+    shapes = np.array([[-3, -1, 1, 3], [-6, -2, 2, 6]])
+    model = AnyPagesClassifier(np.arange(2), np.add(shapes, [[300], [300.01]])[:, None], 0.3)
+    assert model.predict(np.tile(302.0 + shapes[:, None], (4, 8, 1))).tolist() == [0, 1] * 4
+
+
 def test_a_probe_is_unsure_on_an_unlike_die_and_between_twins():
     rng, die = np.random.default_rng(0), partitioned_die()
     model = trained(die, rng)

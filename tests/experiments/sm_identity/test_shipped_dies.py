@@ -1,4 +1,4 @@
-"""The two dies that are hardest to name SMs on, as measured and after a step of the clock."""
+"""The dies that are hardest to name SMs on, as measured and after a step of the clock."""
 
 import numpy as np
 import pytest
@@ -25,8 +25,9 @@ def test_same_pages_where_two_of_six_lines_moved():
 
 
 @pytest.mark.parametrize("step", [1, 1.01])
-def test_other_pages_where_five_slices_moved(step):
-    table = table_of("h200-8b826925")
+@pytest.mark.parametrize("die", ["h200-8b826925", "h100-43e9fb34"])
+def test_other_pages_where_five_slices_moved_or_the_clock_really_stepped(die, step):
+    table = table_of(die)
     probes = table.by_loads("other_pages", "quarters", (0, 3))[-1].joined(3)
     answers = methods.train_any_pages(table).predict(step * probes.values * 4 / probes.loads)
     assert np.mean(answers == probes.sms) >= 0.97

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from l2atlas.arrays import Floats, flat_index
+from l2atlas.models.resistant_line import median, resistant_line
 
 MOST_CHANGE = 0.02  # Of a load's latency.
 LEAST_STEP = 0.15  # Cycles. Less is drift, or the clock of a GPC, which helps to name an SM.
@@ -51,6 +52,13 @@ def fit_clock(means: Floats, gaps: Floats, alike: Floats, tolerance: float) -> F
         slope = np.clip(slope, np.minimum(*limits), np.maximum(*limits))
     shift, slope = (np.where(np.abs(shift) < LEAST_STEP, 0, own) for own in (shift, slope))
     return FittedClock(shift, slope, shift + slope * away)
+
+
+def fit_shared_clock(known: Floats, means: Floats) -> tuple[float, float]:
+    """The offset and stretch that take their slices' `known` means to those of many lines."""
+    most = MOST_CHANGE / _LEAST_SCALING  # Lines of nearly one latency may suggest any stretch.
+    stretch = np.clip(resistant_line(known.ravel(), means.ravel())[1], 1 - most, 1 + most).item()
+    return median(means - stretch * known), stretch
 
 
 def _commonest(gaps: Floats, weights: Floats, limit: float) -> Floats:

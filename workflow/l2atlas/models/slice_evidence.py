@@ -1,13 +1,13 @@
 """How well each SM's slices explain the lines of a probe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask, flat_index
-from l2atlas.models.slice_clock import LEAST_STEP, fit_clock
+from l2atlas.models.slice_clock import LEAST_STEP, fit_clock, fit_shared_clock
 
 QUARTERS = 4
 _LEAST_SCATTER = 0.02  # Cycles.
@@ -24,6 +24,9 @@ _CLEAR_MISS, _CLEAR_MISS_COUNTS, _NEARLY_THE_SAME = 10.0, 1.0, 0.2
 _MOST_MOVE, _SHAPE_IF_MOVED = 1.4, 0.4  # Cycles, in the mean and around it.
 _COST_OF_DISTANCE = 3.0  # Of a line that is out of reach of every slice.
 _SURE_MARGIN, _SURE_SHARE = 30.0, 0.7  # Over the next SM; and of the lines, that are explained.
+# A drift is a change of shape that an SM's lines share. At one clock it is under 0.1 cycles.
+_LEAST_DRIFT, _LINES_FOR_NO_DRIFT = 0.1, 2
+_DRIFT_BY_SLICE = 0.5  # Each slice's shape also changes on its own, by this share of the drift.
 _MANY_PROBES, _LINES_AT_ONCE = 8, 384
 
 
@@ -39,11 +42,13 @@ class SliceTemplates:
     @classmethod
     def of(cls, quarters: Floats, covariance: Floats, reach: float) -> Self:
         padded = covariance + _LEAST_SCATTER**2 * np.eye(QUARTERS)
-        precision, log_peak = np.linalg.inv(padded), -np.linalg.slogdet(padded)[1] / 2
-        means, shapes = _mean_and_shape(quarters)
-        return cls(
-            means, shapes, precision.astype(np.float32), log_peak, reach, bool(covariance.any())
-        )
+        return cls(*_mean_and_shape(quarters), *_gaussian(padded), reach, bool(covariance.any()))
+
+    def widened(self, variance: float) -> Self:
+        """With that much more scatter in each slice's shape, and none more in its mean."""
+        more = variance * (np.eye(QUARTERS) - 1 / QUARTERS)
+        precision, log_peak = _gaussian(np.linalg.inv(self.precision) + more)
+        return replace(self, precision=precision, log_peak=log_peak)
 
     @cached_property
     def shape_factors(self) -> Floats:
@@ -68,28 +73,53 @@ def weigh(templates: SliceTemplates, quarters: Floats) -> Guesses:
     """From [probe, line, quarter]. Each probe is judged on its own, and may have its own clock.
 
     A step of the clock that most of many probes show is first taken out of all, since it is
-    known better from many.
+    known better from many. A real step also changes the shapes, each SM's in its own way. If they
+    show such a drift, it is fitted out of each probe.
     """
-    evidence = _weigh_each(templates, quarters)
-    if len(quarters) < _MANY_PROBES or abs(np.median(evidence.shift)) < LEAST_STEP:
-        return evidence
-    slope = np.median(evidence.slope)
-    offset = np.median(evidence.shift - slope * quarters.mean(axis=(1, 2)))
-    return _weigh_each(templates, quarters - offset - slope * quarters)
+    guesses = _weigh_each(templates, quarters)
+    if len(quarters) < _MANY_PROBES or abs(np.median(guesses.shift)) < LEAST_STEP:
+        return guesses
+    means, shapes = _mean_and_shape(quarters)
+    slices = guesses.best[:, None], _nearest_slices(templates, guesses, means, shapes)
+    offset, stretch = fit_shared_clock(templates.means[slices], means)
+    drifts = _drift(shapes / stretch - templates.shapes[slices])
+    variance = (drifts**2).sum(axis=-1).mean() - templates.reach**2 / quarters.shape[1]
+    if drifted := variance > _LEAST_DRIFT**2:
+        templates = templates.widened(_DRIFT_BY_SLICE**2 * variance)
+    return _weigh_each(templates, (quarters - offset) / stretch, drifted)
 
 
-def _weigh_each(templates: SliceTemplates, quarters: Floats) -> Guesses:
+def _nearest_slices(
+    templates: SliceTemplates, guesses: Guesses, means: Floats, shapes: Floats
+) -> Ints:
+    """[probe, line], among those of each probe's best SM, and at its own clock."""
+    away = means - means.mean(axis=1, keepdims=True)
+    means = means - guesses.shift[:, None] - guesses.slope[:, None] * away
+    gaps = means[..., None] - templates.means[guesses.best, None]
+    unlike = _left_factors(shapes) @ templates.shape_factors[guesses.best]
+    return np.asarray((unlike + QUARTERS * gaps**2).argmin(axis=-1))
+
+
+def _drift(changes: Floats) -> Floats:
+    """[..., 1, quarter]: what the [..., line, quarter] changes of shape have in common."""
+    lines, usual = changes.shape[-2], np.median(changes, axis=-2, keepdims=True)
+    return np.asarray(_mean_and_shape(usual)[1] * lines / (lines + _LINES_FOR_NO_DRIFT))
+
+
+def _weigh_each(templates: SliceTemplates, quarters: Floats, drifted: bool = False) -> Guesses:
     if not len(quarters):
         return Guesses(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(0), np.zeros(0))
     means, shapes = _mean_and_shape(quarters)
     listed = _shortlist(templates, means, shapes)
     step = max(1, _LINES_AT_ONCE // quarters.shape[1])
     batches = (slice(at, at + step) for at in range(0, len(quarters), step))
-    parts = [_weigh(templates, listed[own], means[own], shapes[own]) for own in batches]
+    parts = [_weigh(templates, listed[own], means[own], shapes[own], drifted) for own in batches]
     return Guesses(*(np.concatenate(own) for own in zip(*parts, strict=True)))
 
 
-def _weigh(templates: SliceTemplates, listed: Ints, means: Floats, shapes: Floats) -> Guesses:
+def _weigh(
+    templates: SliceTemplates, listed: Ints, means: Floats, shapes: Floats, drifted: bool
+) -> Guesses:
     """`listed` is [probe, candidate], and a line's pairs are [probe, candidate, line, slice]."""
     gaps = means[:, None, :, None] - templates.means[listed][:, :, None]
     unlike = _left_factors(shapes)[:, None] @ templates.shape_factors[listed]
@@ -98,13 +128,17 @@ def _weigh(templates: SliceTemplates, listed: Ints, means: Floats, shapes: Float
         np.broadcast_to(means[:, None], gaps.shape[:3]), gaps, alike, templates.reach / 2
     )
     gaps -= clock.moved[..., None]
+    stretched = shapes[:, None] / (1 + clock.slope[..., None])
+    if drifted:
+        nearest = (unlike + QUARTERS * gaps**2).argmin(axis=-1)
+        stretched -= _drift(stretched - templates.shapes[listed[..., None], nearest])
+        unlike = _left_factors(stretched) @ templates.shape_factors[listed]
     squares = unlike + QUARTERS * gaps**2
     least = squares.take(flat_index(squares, squares.argmin(axis=-1)))  # Quicker than `min`.
     distances = np.sqrt(np.maximum(least, 0)) / templates.reach
     share = (distances < 2).mean(axis=-1)
     costs = _COST_OF_DISTANCE * np.minimum(distances, 1).sum(axis=-1)
     if templates.knows_scatter:
-        stretched = shapes[:, None] / (1 + clock.slope[..., None])
         fits = _log_likelihoods(templates, listed, stretched, gaps, squares)
         movable = ((np.abs(gaps) < _MOST_MOVE) & (unlike < _SHAPE_IF_MOVED**2)).any(axis=-1)
         costs += _costs_of_lines(fits, share, np.asarray(movable)).sum(axis=-1)
@@ -114,8 +148,10 @@ def _weigh(templates: SliceTemplates, listed: Ints, means: Floats, shapes: Float
     first, second = order[:, 0], order[:, min(1, order.shape[1] - 1)]
     margin = costs[probe, second] - costs[probe, first]
     best = (probe, first)
-    sure = (margin > _SURE_MARGIN) & (share[best] > _SURE_SHARE)
-    return Guesses(listed[best], sure, clock.shift[best][:, 0], clock.slope[best][:, 0])
+    shift, slope = clock.shift[best][:, 0], clock.slope[best][:, 0]
+    # One probe cannot tell what a step did to its shapes from the shapes of a mirrored TPC.
+    sure = (margin > _SURE_MARGIN) & (share[best] > _SURE_SHARE) & (shift == 0)
+    return Guesses(listed[best], sure, shift, slope)
 
 
 def _costs_of_lines(fits: Floats, share: Floats, movable: Mask) -> Floats:
@@ -169,6 +205,11 @@ def _log_likelihoods(
         fit = log_peak - (_TAILS + QUARTERS) / 2 * np.log1p(distance / _TAILS)
         total = np.logaddexp(total, fit)
     return total
+
+
+def _gaussian(covariance: Floats) -> tuple[Floats, Floats]:
+    """Its precision, and the log of its peak."""
+    return np.linalg.inv(covariance).astype(np.float32), -np.linalg.slogdet(covariance)[1] / 2
 
 
 def _mean_and_shape(quarters: Floats) -> tuple[Floats, Floats]:
