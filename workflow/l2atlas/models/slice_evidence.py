@@ -62,25 +62,25 @@ class SliceTemplates:
         return [_right_factors((self.shapes + w * means).swapaxes(0, 1)) for _, w in _SHORTLIST]
 
 
-class Guesses(NamedTuple):
+class Evidence(NamedTuple):
     best: Ints  # For each probe, an index into the templates' SMs.
     sure: Mask
     shift: Floats  # The change of clock under that SM, as in FittedClock.
     slope: Floats
 
 
-def weigh(templates: SliceTemplates, quarters: Floats) -> Guesses:
+def weigh(templates: SliceTemplates, quarters: Floats) -> Evidence:
     """From [probe, line, quarter]. Each probe is judged on its own, and may have its own clock.
 
     A step of the clock that most of many probes show is first taken out of all, since it is
     known better from many. A real step also changes the shapes, each SM's in its own way. If they
     show such a drift, it is fitted out of each probe.
     """
-    guesses = _weigh_each(templates, quarters)
-    if len(quarters) < _MANY_PROBES or abs(np.median(guesses.shift)) < LEAST_STEP:
-        return guesses
+    evidence = _weigh_each(templates, quarters)
+    if len(quarters) < _MANY_PROBES or abs(np.median(evidence.shift)) < LEAST_STEP:
+        return evidence
     means, shapes = _mean_and_shape(quarters)
-    slices = guesses.best[:, None], _nearest_slices(templates, guesses, means, shapes)
+    slices = evidence.best[:, None], _nearest_slices(templates, evidence, means, shapes)
     offset, stretch = fit_shared_clock(templates.means[slices], means)
     drifts = _drift(shapes / stretch - templates.shapes[slices])
     variance = (drifts**2).sum(axis=-1).mean() - templates.reach**2 / quarters.shape[1]
@@ -90,13 +90,13 @@ def weigh(templates: SliceTemplates, quarters: Floats) -> Guesses:
 
 
 def _nearest_slices(
-    templates: SliceTemplates, guesses: Guesses, means: Floats, shapes: Floats
+    templates: SliceTemplates, evidence: Evidence, means: Floats, shapes: Floats
 ) -> Ints:
     """[probe, line], among those of each probe's best SM, and at its own clock."""
     away = means - means.mean(axis=1, keepdims=True)
-    means = means - guesses.shift[:, None] - guesses.slope[:, None] * away
-    gaps = means[..., None] - templates.means[guesses.best, None]
-    unlike = _left_factors(shapes) @ templates.shape_factors[guesses.best]
+    means = means - evidence.shift[:, None] - evidence.slope[:, None] * away
+    gaps = means[..., None] - templates.means[evidence.best, None]
+    unlike = _left_factors(shapes) @ templates.shape_factors[evidence.best]
     return np.asarray((unlike + QUARTERS * gaps**2).argmin(axis=-1))
 
 
@@ -106,20 +106,20 @@ def _drift(changes: Floats) -> Floats:
     return np.asarray(_mean_and_shape(usual)[1] * lines / (lines + _LINES_FOR_NO_DRIFT))
 
 
-def _weigh_each(templates: SliceTemplates, quarters: Floats, drifted: bool = False) -> Guesses:
+def _weigh_each(templates: SliceTemplates, quarters: Floats, drifted: bool = False) -> Evidence:
     if not len(quarters):
-        return Guesses(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(0), np.zeros(0))
+        return Evidence(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(0), np.zeros(0))
     means, shapes = _mean_and_shape(quarters)
     listed = _shortlist(templates, means, shapes)
     step = max(1, _LINES_AT_ONCE // quarters.shape[1])
     batches = (slice(at, at + step) for at in range(0, len(quarters), step))
     parts = [_weigh(templates, listed[own], means[own], shapes[own], drifted) for own in batches]
-    return Guesses(*(np.concatenate(own) for own in zip(*parts, strict=True)))
+    return Evidence(*(np.concatenate(own) for own in zip(*parts, strict=True)))
 
 
 def _weigh(
     templates: SliceTemplates, listed: Ints, means: Floats, shapes: Floats, drifted: bool
-) -> Guesses:
+) -> Evidence:
     """`listed` is [probe, candidate], and a line's pairs are [probe, candidate, line, slice]."""
     gaps = means[:, None, :, None] - templates.means[listed][:, :, None]
     unlike = _left_factors(shapes)[:, None] @ templates.shape_factors[listed]
@@ -151,7 +151,7 @@ def _weigh(
     shift, slope = clock.shift[best][:, 0], clock.slope[best][:, 0]
     # One probe cannot tell what a step did to its shapes from the shapes of a mirrored TPC.
     sure = (margin > _SURE_MARGIN) & (share[best] > _SURE_SHARE) & (shift == 0)
-    return Guesses(listed[best], sure, shift, slope)
+    return Evidence(listed[best], sure, shift, slope)
 
 
 def _costs_of_lines(fits: Floats, share: Floats, movable: Mask) -> Floats:

@@ -56,7 +56,7 @@ def format_estimate(row: dict[str, Any], unit: str) -> str:
         None if row[key] is None else format_value(row[key], unit)
         for key in ("value", "low", "high")
     )
-    if low is not None and high is None:
+    if is_lower_bound(low, high):
         return f"at least {low}"
     return f"{value}" if low is None or low == high else f"{value} [{low}, {high}]"
 
@@ -65,8 +65,12 @@ def format_span(rows: Sequence[dict[str, Any]]) -> str:
     """The range of one quantity over its summary rows."""
     values = [row["value"] for row in rows]
     low, high = (format_value(end(values), rows[0]["unit"]) for end in (min, max))
-    open_ended = any(row["low"] is not None and row["high"] is None for row in rows)
+    open_ended = any(is_lower_bound(row["low"], row["high"]) for row in rows)
     return "at least " * open_ended + (low if low == high else f"{low} to {high}")
+
+
+def is_lower_bound(low: object, high: object) -> bool:
+    return low is not None and high is None
 
 
 def format_cell(value: Any) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from l2atlas import paths
 from l2atlas.config import read_yaml
 from l2atlas.experiments.findings import Quantity, Rows
-from l2atlas.report.numbers import SILENT_UNITS, format_value
+from l2atlas.report.numbers import SILENT_UNITS, format_value, is_lower_bound
 from l2atlas.report.wording import span
 
 MAX_ROWS = 24
@@ -101,7 +101,7 @@ def quantity_table(experiment: str, quantities: Sequence[Quantity]) -> PageTable
 def _value(quantity: Quantity) -> str:
     if quantity.value is None:
         return "not determined"
-    lower_bound = quantity.low is not None and quantity.high is None
+    lower_bound = is_lower_bound(quantity.low, quantity.high)
     return "at least " * lower_bound + format_value(quantity.value, quantity.unit) + _unit(quantity)
 
 

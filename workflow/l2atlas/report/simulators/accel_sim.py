@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from l2atlas.errors import NotSupportedError
 from l2atlas.report.simulators.die import Part
+from l2atlas.sizes import SECTOR_BYTES
 
-_SECTOR_BYTES = 32  # What a simulated slice returns in a cycle.
 # What timing does not show is set as Accel-Sim's tuner sets it.
 _LEAST_WAYS, _MOST_FOR_IPOLY = 16, 64
 
@@ -82,7 +82,8 @@ def _clocks(die: Part) -> Options:
     bandwidth = _part(die, "bandwidth")
     if "slice" not in bandwidth["paths"] or not bandwidth["memory_mhz"]:
         raise NotSupportedError("`bandwidth` gave no rate for a slice, or no memory clock")
-    l2_mhz = 1e3 * bandwidth["paths"]["slice"]["gb_per_s"] / _SECTOR_BYTES
+    # A simulated slice returns one sector in a cycle.
+    l2_mhz = 1e3 * bandwidth["paths"]["slice"]["gb_per_s"] / SECTOR_BYTES
     clocks = (bandwidth["sm_mhz"], l2_mhz, l2_mhz, bandwidth["memory_mhz"])
     return {"-gpgpu_clock_domains": ":".join(f"{mhz:.0f}" for mhz in clocks)}
 
