@@ -1,7 +1,7 @@
 """Programs written against a release keep working, and what it stored opens whole."""
 
 import json
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -49,8 +49,7 @@ def test_observations_of_format_1_open():
 def released_results(tmp_path_factory):
     """The models of one die, and the tables of the map, as 0.1.0 wrote them."""
     folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(HERE / "results-0.1.0.tar.xz") as tar:
-        tar.extractall(folder, filter="data")
+    shutil.unpack_archive(HERE / "results-0.1.0.tar.xz", folder)
     return folder
 
 
@@ -80,8 +79,7 @@ def test_released_results_load_as_data_frames(released_results):
 
 def test_a_folder_that_a_release_measured_starts_no_probe(project):
     """With its receipts, and Snakemake's record of the commands that made them."""
-    with tarfile.open(HERE / "measured-0.1.0.tar.xz") as tar:
-        tar.extractall(project.folder, filter="data")
+    shutil.unpack_archive(HERE / "measured-0.1.0.tar.xz", project.folder)
     before = project.raw()
     assert set(rules_run(project.snakemake("survey", gpu={}))) == {"analyse_map", "survey"}
     assert project.raw() == before != {}
