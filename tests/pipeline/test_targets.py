@@ -37,6 +37,13 @@ def test_the_fork_server_is_told_each_jobs_own_experiment(fresh):
     for job in ("analyse", "compare", "present"):
         assert f"launch {job} map " in commands
 
+    # Snakemake evaluates a command once to print it, and again to run it.
+    launch = fresh.folder / "workflow/l2atlas/pipeline/engine/launch.py"
+    main = "def main() -> None:\n"
+    launch.write_text(launch.read_text().replace(main, f"{main}    print('Told', *sys.argv[1:])\n"))
+    told = re.findall(r"Told \w+ (\w+)", fresh.snakemake("map", gpu={}).stdout)
+    assert set(told) == {"map"}
+
 
 def test_borrowed_models_are_made_only_for_a_target_that_needs_them(project):
     options = {"gpu": {}, "config": ["experiments=all"]}

@@ -21,9 +21,10 @@ for experiment in sources(*NAMES):
         resources:
             **PLAN.gpu_claims(),
         params:
+            experiment=experiment,
             arguments=arguments(**PLAN.everything.of_probe(experiment)),
             files=named_files,
         message:
             f"Measuring {experiment} on {{wildcards.slot}}, repeat {{wildcards.repeat}}"
         shell:
-            command("probe", experiment)
+            command("probe", "{params.experiment}")
