@@ -23,7 +23,7 @@ TOLERANCE = 0.5  # Cycles rms by which a map may differ from serial turns.
 _SERIAL_TOLERANCE = 1.0
 _ROUGH_RADIUS = 0.25  # Cycles rms; Hopper's closest slices differ by 0.29.
 _PATIENCE_SECONDS = 1.2
-# If that many maps disagree with nothing to blame, the SMs at work disturb each other.
+# If so many tries, and that share of all, disagree with nothing to blame, SMs disturb each other.
 _UNEXPLAINED_MISSES, _UNEXPLAINED_SHARE = 3, 0.6
 _GLANCE, _LONG_LOOK = 8, 256  # Readings of the sentinel; the second spans several display frames.
 # A burst of other work can shift all of one sample alike, which only another can show.

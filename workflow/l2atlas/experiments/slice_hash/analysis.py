@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats, Ints, Mask
+from l2atlas.arrays import Floats, Ints, Mask, select_rows
 from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
@@ -23,7 +23,8 @@ def analyse(job: AnalysisJob) -> Findings:
     provenance, columns = job.observations[0].provenance, job.observations[0].columns
     page_bytes = provenance.device.page_bytes
     training, keyed, mapped, serial, again = (
-        _part(columns, name) for name in ("training", "key", "mapped", "serial", "again")
+        select_rows(columns, columns["part"] == part)
+        for part in ("training", "key", "mapped", "serial", "again")
     )
     fit = fit_hash(training["slice"].reshape(-1, page_bytes // LINE_BYTES))
     if not len(serial["part"]):
@@ -71,13 +72,6 @@ def analyse(job: AnalysisJob) -> Findings:
         *_on_mapping(per_gib, len(maps) - len(seconds), len(maps)),
     ]
     return Findings(quantities, statements, tables, model=_model(fit.hash, predicted, die))
-
-
-def _part(columns: Columns, name: str) -> Columns:
-    """Without a copy: the probe stores each part's rows together."""
-    own = columns["part"] == name
-    first, count = own.argmax(), np.count_nonzero(own)
-    return {column: values[first : first + count] for column, values in columns.items()}
 
 
 def _form(fitted: SliceHash) -> dict[str, Any]:
