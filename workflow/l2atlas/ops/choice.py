@@ -5,7 +5,9 @@ H100s and H200s. That experiment shows how well they hold on any GPU.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from l2atlas.gpu.devices import Device
 from l2atlas.ops.kernels import KernelVariant, Sizes, unit_bytes_of
@@ -59,24 +61,23 @@ class _Demand:
         return passes if pays else 1
 
 
+class _Rules(NamedTuple):
+    pays: Callable[[_Demand], bool]
+    partitioned: Callable[[_Demand], KernelVariant]
+    plain: Callable[[_Demand], KernelVariant]
+
+
 def partitions_pay(device: Device, sizes: Sizes) -> bool:
-    pays = {"take": _pays_in_take, "scatter_add": _pays_in_scatter, "embedding_bag": _pays_in_bag}
     demand = _Demand(device, sizes)
-    return demand.batch >= _TINY and pays[sizes.op](demand)
+    return demand.batch >= _TINY and _RULES[sizes.op].pays(demand)
 
 
 def partitioned_variant(device: Device, sizes: Sizes) -> KernelVariant:
-    rules = {
-        "take": _partitioned_take,
-        "scatter_add": _partitioned_scatter,
-        "embedding_bag": _partitioned_bag,
-    }
-    return rules[sizes.op](_Demand(device, sizes))
+    return _RULES[sizes.op].partitioned(_Demand(device, sizes))
 
 
 def plain_variant(device: Device, sizes: Sizes) -> KernelVariant:
-    rules = {"take": _plain_take, "scatter_add": _plain_scatter, "embedding_bag": _plain_bag}
-    return rules[sizes.op](_Demand(device, sizes))
+    return _RULES[sizes.op].plain(_Demand(device, sizes))
 
 
 def _pays_in_take(demand: _Demand) -> bool:
@@ -103,6 +104,10 @@ def _plain_take(demand: _Demand) -> KernelVariant:
     table, batch = demand.table, demand.batch
     if demand.wide_rows:
         return _plain(2, resident=False, kept=0.45 if batch < _LARGE else None)
+    if demand.word_rows and _PASS < table <= _FITS_TWICE and _TINY <= batch < _LARGE:
+        if batch < _MEDIUM:
+            return _plain(2, resident=False, kept=0.25)
+        return _plain(demand.in_flight(1), 1024, passes=4)
     if table <= _FITS_TWICE or batch < _SMALL:
         return _plain(2 if batch < _MEDIUM else 1, resident=False, kept=0.45)
     if batch > _HUGE and table < 1:
@@ -110,7 +115,7 @@ def _plain_take(demand: _Demand) -> KernelVariant:
     if batch > _LARGE:
         return _plain(demand.in_flight(2), resident=False, passes=16)
     if table > _FAR_PAST_L2:
-        return _plain(demand.in_flight(2), resident=False, passes=16, kept=0.45)
+        return _plain(demand.in_flight(1), resident=False, passes=16, kept=0.45)
     if table < 1.4:
         return _plain(demand.in_flight(1), resident=False, passes=8, kept=0.2)
     return _plain(demand.in_flight(1 if batch > 1 else 0.5), resident=False, passes=16, kept=0.2)
@@ -150,7 +155,8 @@ def _plain_scatter(demand: _Demand) -> KernelVariant:
     if demand.wide_rows:
         return _scatter_by_launches(2 if table <= _FAR_PAST_L2 and demand.passes > 1 else 1)
     if batch < _SMALL:
-        return _plain(2, 1024, passes=6, kept=0.45)
+        far = table > 2 * _FAR_PAST_L2
+        return _plain(2, 1024, kept=0.2) if far else _plain(2, 1024, passes=6, kept=0.45)
     if holding > demand.most_in_flight:
         passes = demand.passes
         return _scatter_by_launches(3 if passes == 1 and table < 2 * batch else passes)
@@ -191,10 +197,17 @@ def _plain_bag(demand: _Demand) -> KernelVariant:
     if sortable and table > _FAR_PAST_L2:
         return _plain(1, resident=False, sorts=True)
     if sortable:
-        least = 1.2 if sizes.row_bytes > _WIDE_BAG_ROW else _FITS_TWICE
+        least = 1.45 if sizes.row_bytes > _WIDE_BAG_ROW else _FITS_TWICE
         return _plain(2, resident=table > least and not many, sorts=True)
     if heavy and demand.passes > 1:
         return _plain(2, resident=False, passes=4 if table < 1 else 6)
     if demand.long_bags and demand.passes > 2:
         return _plain(2, passes=2)
     return _plain(2, resident=False, kept=None if heavy else 0.3 if table > 1 else 0.6)
+
+
+_RULES = {
+    "take": _Rules(_pays_in_take, _partitioned_take, _plain_take),
+    "scatter_add": _Rules(_pays_in_scatter, _partitioned_scatter, _plain_scatter),
+    "embedding_bag": _Rules(_pays_in_bag, _partitioned_bag, _plain_bag),
+}
