@@ -129,6 +129,29 @@ def test_an_equal_split_counts_tasks_and_the_best_without_a_map_knows_their_step
     assert not gain.worth_it
 
 
+def test_an_estimate_does_not_count_on_where_the_blocks_of_a_split_land():
+    layout = planted()
+    near_if_in_order = layout.deal_lines(64, "atomic").ravel()
+    assert estimate_gain(layout, near_if_in_order, "atomic", 256).cut_against_split > 0.2
+
+
+@pytest.mark.parametrize(("threads", "steps"), [(1, [200, 300]), (8, [256])])
+def test_few_tasks_for_each_thread_get_no_figure(threads, steps):
+    def gain(rounds):
+        layout = wide(24 * threads * rounds)
+        each = np.resize(steps, len(layout.lines()))
+        return estimate_gain(layout, layout.lines(), "atomic", each, threads_per_sm=threads)
+
+    assert (gain(3).worth_it, gain(3).cut_against_split) == (False, None)
+    assert "luck" in gain(3).reason
+    assert gain(4).worth_it
+
+
+def test_few_equal_tasks_on_one_thread_leave_nothing_to_luck():
+    layout = wide(24 * 2)
+    assert estimate_gain(layout, layout.lines(), "atomic", 256).worth_it
+
+
 def test_tasks_that_crowd_one_line_get_no_figure():
     gain = estimate_gain(planted(), np.zeros(4096, int), "atomic", 256, threads_per_sm=32)
     assert (gain.worth_it, gain.cut_against_split) == (False, None)

@@ -23,10 +23,12 @@ _STEP_CYCLES = 15  # A loop around the operation.
 _LANE_CYCLES = 2  # Each further lane of a warp, on a line of its own.
 _DRAW_ATOMICS = 2  # What a draw from a queue costs.
 _RAGGED_END = 0.8  # Long tasks by which a queue's last thread outlasts the average one.
+_LANDINGS = 4  # Which SM gets which block of a split is not known, so several are drawn.
 
 # Where the model ends.
 _MAX_THREADS_PER_SM = 32
 _MAX_TASKS_PER_SLICE = 64  # At once, from all SMs.
+_MIN_ROUNDS = 4  # Tasks for each thread; with fewer, the last few decide.
 _MAX_SHARE_OF_L2 = 0.7  # The largest working set at which the makespan experiment bears it out.
 _SCHEDULERS = 4  # Of an SM; each issues for one warp at a time.
 _SMALLEST_CUT = 0.03
@@ -76,7 +78,7 @@ def estimate_gain(
 
     if not weights.any():
         return answer(False, "there is no work")
-    if limit := _beyond_the_model(layout, slices, threads, working_set):
+    if limit := _beyond_the_model(layout, slices, weights, threads, working_set):
         return answer(False, f"{limit}; time it with `race` instead")
 
     if threads / _SCHEDULERS * other_cycles > cycles.min():
@@ -101,7 +103,9 @@ def estimate_gain(
     return answer(runs is None or runs >= repaid, reason, figures)
 
 
-def _beyond_the_model(layout: Layout, slices: Ints, threads: int, working_set: int) -> str | None:
+def _beyond_the_model(
+    layout: Layout, slices: Ints, weights: Floats, threads: int, working_set: int
+) -> str | None:
     if threads > _MAX_THREADS_PER_SM:
         return "throughput sets the pace, and not latency"
     if working_set > _MAX_SHARE_OF_L2 * layout.l2_bytes:
@@ -110,6 +114,9 @@ def _beyond_the_model(layout: Layout, slices: Ints, threads: int, working_set: i
     together = np.bincount(wave * len(layout.partition_of_slice) + slices)
     if together @ together / len(slices) > _MAX_TASKS_PER_SLICE:
         return "the tasks crowd into few slices, whose throughput sets the pace"
+    few = len(slices) < _MIN_ROUNDS * threads * len(layout.sms)
+    if few and (threads > 1 or np.ptp(weights) > 0):
+        return f"a thread has under {_MIN_ROUNDS} tasks, so luck decides how a run with no map ends"
     return None
 
 
@@ -133,11 +140,18 @@ def _run_cycles(
     claim = _CLAIM_ATOMICS * layout.latency("atomic").max()
     planned = claim + in_rounds(tasks, rows, _PLANNED_TASK_LOADS).max()
     tasks, sms = np.arange(len(slices)), len(cycles)
-    by_count = in_rounds(tasks, ((tasks + 1) * sms - 1) // len(tasks), _TASK_LOADS)
-    by_steps = in_rounds(tasks, split_in_order(weights, np.ones(sms)), _TASK_LOADS)
+    landings = np.random.default_rng(0).random((_LANDINGS, sms)).argsort()
+
+    def split(blocks: Ints) -> tuple[float, float]:
+        """The cycles of the last thread to finish, and of the average one."""
+        spent = [in_rounds(tasks, landing[blocks], _TASK_LOADS) for landing in landings]
+        return float(np.mean([own.max() for own in spent])), float(np.concatenate(spent).mean())
+
+    by_count, level = split(((tasks + 1) * sms - 1) // len(tasks))
+    by_steps, _ = split(split_in_order(weights, np.ones(sms)))
     # A queue levels the threads, but for the last to finish, which has drawn a long and far task.
     draws = _DRAW_ATOMICS * layout.latency("atomic").mean() * len(tasks) / (threads * sms)
     ragged_end = _RAGGED_END * np.quantile(weights * cycles.max(axis=0)[slices], 0.95)
     longest = np.max(weights * cycles.mean(axis=0)[slices])
-    best = min(by_count.max(), by_steps.max(), max(by_count.mean() + draws + ragged_end, longest))
-    return _LAUNCH_CYCLES + planned, _LAUNCH_CYCLES + by_count.max(), _LAUNCH_CYCLES + best
+    best = min(by_count, by_steps, max(level + draws + ragged_end, longest))
+    return _LAUNCH_CYCLES + planned, _LAUNCH_CYCLES + by_count, _LAUNCH_CYCLES + best
