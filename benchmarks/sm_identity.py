@@ -46,11 +46,11 @@ def main() -> None:
     for path in sorted(paths.SHIPPED.glob("*/*/sm_identity.0.*.parquet")):
         table = ProbeTable(store.read(path).columns)
         known, anywhere = methods.train_histograms(table, None), methods.train_any_pages(table)
-        same = table.by_loads(SAME_PAGES, HISTOGRAM, table.bin_range())[-1]
+        same = table.by_loads(SAME_PAGES, HISTOGRAM)[-1]
         cells = [scores(known, same.values, stepped(same.values, known.first_cycle), same.sms)]
-        other = table.by_loads(OTHER_PAGES, QUARTERS, (0, 3))[-1]
+        other = table.by_loads(OTHER_PAGES, QUARTERS)[-1]
         for probes in filter(None, (other, other.joined(3))):
-            quarters = probes.values * 4 / probes.loads
+            quarters = probes.values
             cells.append(scores(anywhere, quarters, STEP * quarters, probes.sms))
         sure = anywhere.predict_if_sure(quarters)
         wrong = (sure != UNSURE) & (sure != probes.sms)

@@ -16,7 +16,7 @@ def table_of(die):
 def test_same_pages_where_two_of_six_lines_moved():
     table = table_of("h200-3115013b")
     model = methods.train_histograms(table, None)
-    probes = table.by_loads("same_pages", "histogram", table.bin_range())[-1]
+    probes = table.by_loads("same_pages", "histogram")[-1]
     bins = np.arange(probes.values.shape[-1])
     for step in (1, 1.01):
         target = np.rint((model.first_cycle + bins) * step) - model.first_cycle
@@ -28,8 +28,8 @@ def test_same_pages_where_two_of_six_lines_moved():
 @pytest.mark.parametrize("die", ["h200-8b826925", "h100-43e9fb34"])
 def test_other_pages_where_five_slices_moved_or_the_clock_really_stepped(die, step):
     table = table_of(die)
-    probes = table.by_loads("other_pages", "quarters", (0, 3))[-1].joined(3)
-    answers = methods.train_any_pages(table).predict(step * probes.values * 4 / probes.loads)
+    probes = table.by_loads("other_pages", "quarters")[-1].joined(3)
+    answers = methods.train_any_pages(table).predict(step * probes.values)
     assert np.mean(answers == probes.sms) >= 0.97
 
 

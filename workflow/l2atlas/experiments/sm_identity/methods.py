@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
-from l2atlas.experiments.sm_identity.probes_by_sm import Probes, ProbeTable
+from l2atlas.experiments.sm_identity.probes_by_sm import ProbeTable
 from l2atlas.experiments.sm_identity.spec import (
     CHAIN,
     HISTOGRAM,
@@ -22,7 +22,6 @@ from l2atlas.models.statistics import rms_distances
 HISTOGRAMS, ANY_PAGES, FOREST, CENTROID = "histograms", "any_pages", "forest", "centroid"
 SHUFFLED = "shuffled_labels"
 _TESTS = (SAME_PAGES, OTHER_PAGES)
-_QUARTER_BINS = (0, 3)
 _JOINED_SHOTS = 3  # Each has lines of its own, so together they are one longer probe.
 
 
@@ -41,21 +40,19 @@ class Guesses:
 
 def train_histograms(table: ProbeTable, shuffle: np.random.Generator | None) -> HistogramClassifier:
     """With `shuffle`, the training probes get each other's labels."""
-    bins = table.bin_range()
-    probes = table.training(HISTOGRAM, bins)
+    probes = table.training(HISTOGRAM)
     if shuffle is not None:
         probes = replace(probes, sms=shuffle.permutation(probes.sms))
     sms = np.unique(probes.sms)
     counts = np.array([probes.values[probes.sms == sm].sum(axis=0) for sm in sms], np.int64)
-    return HistogramClassifier(sms, bins[0], counts)
+    return HistogramClassifier(sms, table.bin_range[0], counts)
 
 
 def histogram_trials(
     model: HistogramClassifier, table: ProbeTable, facts: dict[str, Any]
 ) -> Iterator[Guesses]:
-    bins = (model.first_cycle, model.first_cycle + model.counts.shape[-1] - 1)
     for pages in _TESTS:
-        for probes in table.by_loads(pages, HISTOGRAM, bins):
+        for probes in table.by_loads(pages, HISTOGRAM):
             sizes = _doublings(probes.values.shape[1])
             by_size = model.predictions_by_lines(probes.values, sizes)
             for lines, answers in zip(sizes, by_size, strict=True):
@@ -64,14 +61,14 @@ def histogram_trials(
 
 
 def train_any_pages(table: ProbeTable) -> AnyPagesClassifier:
-    probes = _quarter_means(table.training(QUARTERS, _QUARTER_BINS))
+    probes = table.training(QUARTERS)
     return AnyPagesClassifier.train(probes.sms, probes.values)
 
 
 def any_pages_trials(
     model: AnyPagesClassifier, table: ProbeTable, facts: dict[str, Any]
 ) -> Iterator[Guesses]:
-    for probes in map(_quarter_means, table.by_loads(OTHER_PAGES, QUARTERS, _QUARTER_BINS)):
+    for probes in table.by_loads(OTHER_PAGES, QUARTERS):
         sized = [probes.first_lines(lines) for lines in _doublings(probes.values.shape[1])]
         for own in filter(None, [*sized, probes.joined(_JOINED_SHOTS)]):
             lines = own.values.shape[1]
@@ -111,10 +108,6 @@ def _forest(means: Floats, sms: Ints, trees: int, seed: int) -> Any:
 
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         return RandomForestClassifier(trees, random_state=seed).fit(means, sms)
-
-
-def _quarter_means(probes: Probes) -> Probes:
-    return replace(probes, values=probes.values * probes.values.shape[-1] / probes.loads)
 
 
 def _single_load_seconds(facts: dict[str, Any], lines: int, loads: int) -> float:

@@ -1,6 +1,7 @@
 """From stored rows to features and labels. %smid goes into the labels alone."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats, Ints, select_rows, stack_rows
 from l2atlas.errors import NotSupportedError
-from l2atlas.experiments.sm_identity.spec import HISTOGRAM, TRAINING
+from l2atlas.experiments.sm_identity.spec import HISTOGRAM, QUARTERS, TRAINING
 from l2atlas.models.clustering import group_means
 
 Bins = tuple[int, int]  # The first and the last.
@@ -22,7 +23,7 @@ class Probes:
     """One probe is one SM's turn at every line, in one shot."""
 
     sms: Ints  # The label of each.
-    values: Floats  # [probe, line, bin]
+    values: Floats  # [probe, line, bin]. Quarters are in cycles per load.
     loads: int  # Of each line.
 
     def first_lines(self, count: int) -> Self:
@@ -56,25 +57,26 @@ class ProbeTable:
             run = {name: own[start:stop] for name, own in numbers.items()}
             runs.setdefault((part[start], kind[start]), []).append(run)
         self._rows = {key: stack_rows(own) for key, own in runs.items()}
-        self._decoded: dict[tuple[str, str, Bins], list[Probes]] = {}
+        self._decoded: dict[tuple[str, str], list[Probes]] = {}
 
-    def by_loads(self, part: str, kind: str, bins: Bins = (0, 0)) -> list[Probes]:
+    def by_loads(self, part: str, kind: str) -> list[Probes]:
         """The complete probes of each length that has any, shortest first."""
-        if (part, kind, bins) not in self._decoded:
+        if (part, kind) not in self._decoded:
             rows = self._rows.get((part, kind), {})
             found = [
-                _probes(select_rows(rows, rows["loads"] == loads), bins)
+                self._decode(select_rows(rows, rows["loads"] == loads), kind)
                 for loads in np.unique(rows.get("loads", []))
             ]
-            self._decoded[part, kind, bins] = [probes for probes in found if len(probes.sms)]
-        return self._decoded[part, kind, bins]
+            self._decoded[part, kind] = [probes for probes in found if len(probes.sms)]
+        return self._decoded[part, kind]
 
-    def training(self, kind: str, bins: Bins = (0, 0)) -> Probes:
+    def training(self, kind: str) -> Probes:
         """The longest probes of the first process."""
-        if not (found := self.by_loads(TRAINING, kind, bins)):
+        if not (found := self.by_loads(TRAINING, kind)):
             raise NotSupportedError(f"every training probe of kind `{kind}` was disturbed")
         return found[-1]
 
+    @cached_property
     def bin_range(self) -> Bins:
         """The first and last latency that histograms need a bin for."""
         if not (rows := self._rows.get((TRAINING, HISTOGRAM))):
@@ -83,6 +85,12 @@ class ProbeTable:
             rows["bin"], [_OUTLIERS, 1 - _OUTLIERS], weights=rows["value"], method="inverted_cdf"
         )
         return int(ends[0]) - 1, int(ends[1]) + 1
+
+    def _decode(self, rows: Columns, kind: str) -> Probes:
+        if kind != QUARTERS:
+            return _probes(rows, self.bin_range if kind == HISTOGRAM else (0, 0))
+        sums = _probes(rows, (0, 3))
+        return replace(sums, values=sums.values * 4 / sums.loads)
 
 
 def _probes(rows: Columns, bins: Bins) -> Probes:
