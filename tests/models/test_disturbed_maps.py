@@ -13,9 +13,12 @@ from l2atlas.models.comparison import Thresholds, compare
 from l2atlas.models.false_differences import doubt_about_difference
 from l2atlas.models.fingerprint import Fingerprint
 from l2atlas.models.partitions import find_partitions
+from l2atlas.models.rounds import ranks
 from l2atlas.models.slice_map import reduce_to_slices
 from tests.planted import additive_die, partitioned_die
 from tests.planted_identity import hopper_slices
+
+THRESHOLDS = Thresholds(2.5, 0.2, 0.001)
 
 
 def spikes(grids, rng):
@@ -124,14 +127,14 @@ def test_no_fault_gives_a_map_of_few_lines_a_wrong_count(fault):
 
 @pytest.mark.parametrize("fault", [clock_dip, clock_drift])
 def test_no_moving_clock_makes_a_die_differ_from_itself(fault):
-    thresholds, doubted = Thresholds(2.5, 0.2, 0.001), 0
+    doubted = 0
     for seed in range(100):
         die, moved = disturbed_map(fault, seed, most_reps=1)
         if moved.slices.status != "unresolved" and not moved.slices.strays.recurring:
             maps = reduce_to_slices(die.measure(24 * die.slices, 2, seed=seed + 1)[0]), moved
-            found = compare(*map(Fingerprint.of, maps), thresholds)
+            found = compare(*map(Fingerprint.of, maps), THRESHOLDS)
             if found.floor_plan == "different":
-                assert doubt_about_difference(maps, found, thresholds), seed
+                assert doubt_about_difference(maps, found, THRESHOLDS), seed
                 doubted += 1
     assert doubted >= 5
 
@@ -253,12 +256,11 @@ def test_a_map_with_a_clock_step_has_no_fingerprint():
 def test_lines_set_aside_do_not_make_a_die_differ_from_itself():
     die = partitioned_die()
     latency, slice_of_line = die.measure(reps=1)
-    rank = np.array([np.sum(slice_of_line[:n] == s) for n, s in enumerate(slice_of_line)])
-    thinned = latency.with_lines((slice_of_line > 2) | np.isin(rank, [5, 25]))
+    thinned = latency.with_lines((slice_of_line > 2) | np.isin(ranks(slice_of_line), [5, 25]))
     thinned.cycles["load"][..., -1] += 200
     whole, partial = (Fingerprint.of(reduce_to_slices(own)) for own in (latency, thinned))
     assert (whole.slices, partial.slices) == (12, 9)
-    assert compare(whole, partial, Thresholds(2.5, 0.2, 0.001)).floor_plan == "same"
+    assert compare(whole, partial, THRESHOLDS).floor_plan == "same"
 
 
 def test_many_launches_need_few_folds():

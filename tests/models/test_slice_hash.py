@@ -16,6 +16,7 @@ from l2atlas.observations.maps import to_latency_map
 from tests.planted_hash import planted_hash, scattered_pages, with_errors
 
 PAGE = 1 << 18
+HOPPER_PAGES = Path(__file__).with_name("hopper_pages.npz")
 
 
 def keyed(known, labels, span=None):
@@ -71,7 +72,7 @@ def test_hoppers_labels_give_even_shares_and_the_partition_mask(
     model, modulus, slices, partition_mask
 ):
     """Timed labels, errors included, of seven pages. The mask was measured on its own."""
-    labels = np.load(Path(__file__).with_name("hopper_pages.npz"))[model]
+    labels = np.load(HOPPER_PAGES)[model]
     known = fit_hash(labels[:-1]).hash
     assert (known.modulus, known.block_shift, known.slice_count) == (modulus, 17, slices)
     combinations = {0}
@@ -83,7 +84,7 @@ def test_hoppers_labels_give_even_shares_and_the_partition_mask(
 
 @pytest.mark.parametrize("model", ["h100", "h200"])
 def test_one_dies_hash_explains_the_shipped_serial_maps_of_the_others(model):
-    known = fit_hash(np.load(Path(__file__).with_name("hopper_pages.npz"))[model]).hash
+    known = fit_hash(np.load(HOPPER_PAGES)[model]).hash
     maps = sorted(paths.SHIPPED.glob(f"{model}-*/default/map.*"))
     assert len(maps) >= 6
     for path in maps:

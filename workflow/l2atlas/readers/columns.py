@@ -48,8 +48,8 @@ def _with_range(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
     heading, count = columns["cycles"].heading, len(table.rows)
     refuse_if_too_large(rows=count * heading.width)
     parts, size = [], 0
-    for place in range(heading.width):
-        parts.append(pc.cast(table.cells(heading.position + place), pa.string()).fill_null(""))
+    for position in heading.positions:
+        parts.append(pc.cast(table.cells(position), pa.string()).fill_null(""))
         refuse_if_too_large(size := size + parts[-1].nbytes)
     latencies = pa.concat_arrays(parts)
     index, places = np.nonzero(~is_empty(latencies).reshape(heading.width, count).T)

@@ -49,6 +49,10 @@ class Heading:
     factor: float | None = None  # Bytes or cycles in one of its numbers, if the user has said.
     width: int = 1  # Columns from `position` on that all hold latencies.
 
+    @property
+    def positions(self) -> range:
+        return range(self.position, self.position + self.width)
+
 
 def roles_among(names: Sequence[str]) -> set[str]:
     roles = {role for role in _NAMES if candidates(role, names)}
@@ -91,7 +95,7 @@ def assign_roles(names: Sequence[str], named: Mapping[str, NamedColumn]) -> dict
     chosen = {role: _named_heading(role, column, names) for role, column in named.items()}
     if "cycles" not in chosen and (slices := slice_columns(names)):
         chosen["cycles"] = slices
-    taken = [at for h in chosen.values() for at in range(h.position, h.position + h.width)]
+    taken = [at for heading in chosen.values() for at in heading.positions]
     if len(set(taken)) < len(taken):
         raise InputError("--columns gives one column two roles")
     free = list(names)

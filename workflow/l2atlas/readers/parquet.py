@@ -20,7 +20,7 @@ _BATCH_ROWS, _SMALL_BATCH_ROWS = 1 << 20, 256
 def read_parquet(content: bytes) -> Table:
     file = pq.ParquetFile(pa.BufferReader(content))
     names = file.schema_arrow.names
-    refuse_if_too_large(len(content), file.metadata.num_rows, len(names))
+    refuse_if_too_large(rows=file.metadata.num_rows, columns=len(names))
 
     text_bytes = 0
 

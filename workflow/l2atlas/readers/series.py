@@ -14,6 +14,7 @@ from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.errors import InputError
 from l2atlas.models.flat_stretches import BAND_OVER_NOISE, LogCurve
 from l2atlas.models.plateaus import MIN_SIZES, median_curve
+from l2atlas.models.rounds import ranks
 from l2atlas.readers.headers import Heading, candidates, position_of, quoted
 from l2atlas.readers.tables import Table, matches, to_mask
 from l2atlas.readers.text_layout import NUMBER
@@ -83,7 +84,7 @@ def labels_of(
     table: Table, rows: Ints, used: Mapping[str, Heading], where: Mapping[str, str]
 ) -> Iterator[Label]:
     """For these rows. Columns that --where speaks of are left out."""
-    taken = {at for h in used.values() for at in range(h.position, h.position + h.width)}
+    taken = {at for heading in used.values() for at in heading.positions}
     spoken_of = {name.lower() for name in where}
     index = np.searchsorted(table.rows, rows)
     unused = [at for at in range(len(table.names)) if at not in taken]
@@ -142,8 +143,7 @@ def _sweeps(sizes: Ints) -> Label:
     steps = np.sign(np.diff(sizes))
     number = np.append(0, np.cumsum(steps == (-1 if steps.sum() >= 0 else 1)))
     if not number.any() or np.median(np.bincount(number)) < MIN_SIZES:
-        order = np.argsort(sizes, kind="stable")
-        number[order] = np.arange(len(sizes)) - np.searchsorted(sizes[order], sizes[order])
+        number = ranks(np.unique(sizes, return_inverse=True)[1])
     return Label(SWEEP, [str(n + 1) for n in range(min(number.max(), _MOST_SERIES) + 1)], number)
 
 

@@ -29,7 +29,7 @@ class TextLayout:
 def layout_by_header(lines: list[str]) -> TextLayout:
     """Under the line that names a map's or a curve's columns; failing that, the most like it."""
     readings = [
-        (row, separator, split_line(line, separator))
+        (row, separator, _split_line(line, separator))
         for separator in _SEPARATORS
         for row, line in enumerate(lines, start=1)
         if line.strip()
@@ -51,7 +51,7 @@ def layout_by_numbers(lines: list[str], wanted: Sequence[str], *, ragged: bool) 
     first: dict[tuple[str, int, bool], tuple[int, int]] = {}
     for separator in _SEPARATORS:
         for row, line in enumerate(lines):
-            numbers = [_is_number(cell) for cell in split_line(line, separator)]
+            numbers = [_is_number(cell) for cell in _split_line(line, separator)]
             if sum(numbers) > 1 and not line.lstrip().startswith("#"):
                 kind = (separator, 0 if ragged else len(numbers), numbers[0])
                 votes[kind] += 100 * sum(numbers) // len(numbers)
@@ -67,7 +67,7 @@ def layout_by_numbers(lines: list[str], wanted: Sequence[str], *, ragged: bool) 
     return TextLayout(row, separator, names, width, starts_with_number)
 
 
-def split_line(line: str, separator: str) -> list[str]:
+def _split_line(line: str, separator: str) -> list[str]:
     line = line.lstrip().lstrip("#") if line.lstrip().startswith("#") else line
     line = line.strip("\r\n")
     if separator == BLANKS:
@@ -78,13 +78,13 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def _is_like_a_row(line: str, separator: str, width: int, starts_with_number: bool) -> bool:
-    cells = split_line(line, separator)
+    cells = _split_line(line, separator)
     return len(cells) == width and any(map(_is_number, cells[: 1 if starts_with_number else None]))
 
 
 def _header_among(lines: list[str], separator: str, width: int, wanted: Sequence[str]) -> list[str]:
     """Of the lines with a name for each column, the last that has the most known ones."""
-    splits = [split_line(line, separator) for line in reversed(lines)]
+    splits = [_split_line(line, separator) for line in reversed(lines)]
     fitting = [
         names
         for names in splits
@@ -113,4 +113,4 @@ def _is_data(cells: list[str]) -> bool:
 
 def _first_below(lines: list[str], row: int, separator: str) -> list[str]:
     line = next((line for line in lines[row:] if re.match(r"[^#\w]*\w", line)), "")
-    return split_line(line, separator)
+    return _split_line(line, separator)
