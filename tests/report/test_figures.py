@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.style
@@ -14,7 +15,9 @@ from matplotlib.ft2font import FT2Font
 from PIL import Image
 
 from l2atlas import paths
-from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Findings, Result
+from l2atlas.experiments.bandwidth import figures as bandwidth
+from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Findings, Quantity, Result
+from l2atlas.experiments.line_tag import figures as line_tag
 from l2atlas.experiments.shared.plotting import FigureJob
 from l2atlas.report.figures import write_figures
 from l2atlas.report.small_font import prefer_small_font
@@ -57,6 +60,20 @@ def test_a_figure_that_takes_an_earlier_layout_is_the_same_as_one_drawn_alone(tm
     assert list(json.loads((tmp_path / "both/s1-b/default/captions.json").read_text())) == [
         "strides"
     ]
+
+
+def test_a_blank_panel_says_why_within_itself_whatever_scales_it_shares():
+    point = {"traffic": "l2", "op": "load", "share_of_peak": 0.5, "far_cycles": None}
+    curves = [point | {"near_cycles": cycles} for cycles in (280, 500)]
+    no_dram = replace(die("s1-a"), findings=Findings(model={"ramps": {}, "curves": curves}))
+    line = [Quantity("line_bytes", "bytes", 128)]
+    fitted = replace(die("s1-a"), findings=replace(die("s1-a").findings, quantities=line))
+    for drawing, dies in ((bandwidth, [no_dram]), (line_tag, [fitted, die("s1-b")])):
+        *_, plot = drawing.draw(FigureJob(dies, None))
+        plot.figure.draw_without_rendering()
+        blank = plot.figure.axes[-1]
+        (words,) = blank.texts
+        assert all(blank.bbox.contains(*corner) for corner in words.get_window_extent().corners())
 
 
 def test_a_figure_embeds_the_small_font_and_looks_as_with_the_whole_one():

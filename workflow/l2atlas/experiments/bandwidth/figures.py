@@ -12,6 +12,7 @@ from l2atlas.experiments.shared.plotting import (
     Plot,
     die_panels,
     die_rows,
+    leave_blank,
     legend_below,
     share_scales,
 )
@@ -73,8 +74,7 @@ def _latency_under_load(dies: list[Result]) -> Plot:
 def _draw_curves(panel: Axes, findings: Findings, traffic: str) -> None:
     points = [point for point in findings.model["curves"] if point["traffic"] == traffic]
     if not points:
-        panel.text(0.5, 0.5, f"Not measured under {TRAFFIC[traffic]}", ha="center")
-        panel.set_axis_off()
+        leave_blank(panel, f"Not measured under {TRAFFIC[traffic]}")
         return
     for colour, op in enumerate(OPERATIONS):
         for home, line in _HOMES.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from l2atlas.experiments.shared.curve_plots import draw_curve, size_axis
-from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_rows, legend_below
+from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_rows, leave_blank, legend_below
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
@@ -19,8 +19,7 @@ def draw(job: FigureJob) -> Iterator[Plot]:
         if line:
             size_axis(touched, f"{line:g} B lines touched")
         else:
-            touched.set_axis_off()
-            touched.text(0.5, 0.5, "No line size fits", ha="center")
+            leave_blank(touched, "No line size fits")
     legend_below(figure)
     yield Plot(
         "strides",

@@ -80,6 +80,12 @@ def die_rows(dies: Sequence[Result]) -> tuple[Figure, list[list[Axes]]]:
     return figure, rows
 
 
+def leave_blank(panel: Axes, why: str) -> None:
+    """The words are placed by the panel, since its scales may be those of another."""
+    panel.text(0.5, 0.5, why, ha="center", transform=panel.transAxes)
+    panel.set_axis_off()
+
+
 def legend_below(figure: Figure, columns: int = 5, order: Any = None, **style: Any) -> None:
     """With each label of any panel once, sorted by the key `order` if there is one."""
     entries = {
