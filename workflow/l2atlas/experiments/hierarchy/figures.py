@@ -88,13 +88,15 @@ def _ladder(panel: Axes, model: Model, style: Model) -> None:
     panel.minorticks_off()
 
 
-def _fills(panel: Axes, model: Model, style: Model) -> None:
+def _routes(panel: Axes, curves: Model, x: str, test: str, control: str, style: Model) -> None:
+    label = f"Control: {control.replace('_', ' ')}"
     for colour, (cache, route) in enumerate(_ROUTES.items()):
-        fill = model["fills"][cache]
-        _line(panel, fill["offsets"], fill["one_word"], f"C{colour}o-", route, style)
-        _line(
-            panel, fill["offsets"], fill["whole_line"], f"C{colour}:", "Control: whole line", style
-        )
+        _line(panel, curves[cache][x], curves[cache][test], f"C{colour}o-", route, style)
+        _line(panel, curves[cache][x], curves[cache][control], f"C{colour}:", label, style)
+
+
+def _fills(panel: Axes, model: Model, style: Model) -> None:
+    _routes(panel, model["fills"], "offsets", "one_word", "whole_line", style)
     panel.set_xscale("log", base=2)
     panel.xaxis.set_major_formatter("{x:g}")
     panel.set(title="What a miss fetches", xlabel="Offset from the miss (B)", ylabel="Hit rate")
@@ -103,18 +105,14 @@ def _fills(panel: Axes, model: Model, style: Model) -> None:
 
 
 def _overlaps(panel: Axes, model: Model, style: Model) -> None:
-    for colour, (cache, route) in enumerate(_ROUTES.items()):
-        times = model["overlaps"][cache]
-        _line(panel, times["delays"], times["same_sector"], f"C{colour}o-", route, style)
-        _line(
-            panel, times["delays"], times["other_line"], f"C{colour}:", "Control: other line", style
-        )
+    _routes(panel, model["overlaps"], "delays", "same_sector", "other_line", style)
     panel.set(
         title="A second load of a sector on its way",
         xlabel="Pause after the first load (cycles)",
         ylabel="Second load (cycles)",
     )
-    panel.set_ylim(0, 1.4 * np.nanmax(np.array(times["other_line"], float), initial=1))
+    from_dram = np.array(model["overlaps"]["l2"]["other_line"], float)
+    panel.set_ylim(0, 1.4 * np.nanmax(from_dram, initial=1))
 
 
 def _stores(panel: Axes, model: Model, style: Model) -> None:

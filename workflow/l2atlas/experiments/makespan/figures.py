@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from l2atlas.experiments.findings import Result, Rows
-from l2atlas.experiments.shared.naming import die_title
-from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_panels, legend_below, panels
+from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_panels, die_rows, legend_below
 from l2atlas.sizes import MIB
 
 _COLOURS = {"load": "C0", "atomic": "C1"}
@@ -55,12 +54,11 @@ def _policies(dies: list[Result]) -> Plot:
 
 
 def _sweeps(dies: list[Result]) -> Plot:
-    figure, axes = panels(2 * len(dies))
-    for die, by_threads, by_size in zip(dies, axes[::2], axes[1::2], strict=True):
+    figure, axes = die_rows(dies, height=2.3, share="")
+    for die, (by_threads, by_size) in zip(dies, axes, strict=True):
         rows = die.findings.exports["sweeps"]
         _sweep(by_threads, [row for row in rows if row["part"] != "size"], "threads_per_sm")
         _sweep(by_size, [row for row in rows if row["part"] == "size"], "working_set_mib")
-        by_threads.set_title(die_title(die), loc="left")
         by_threads.set_xlabel(f"Threads per SM (on {rows[0]['working_set_mib']:.1f} MiB)")
         by_size.set_xlabel("Working set (MiB; one thread per SM)")
         by_size.axvline(die.gpu["l2_bytes"] / MIB, color="grey")

@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.map.model import MapModel
 from l2atlas.experiments.map.ordering import Band, OrderedMap, in_display_order
-from l2atlas.experiments.shared.naming import die_title
-from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_panels, legend_below, panels
+from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_panels, die_rows, legend_below
 from l2atlas.latency_map import OPERATIONS
 
 
@@ -21,10 +20,9 @@ def draw(job: FigureJob) -> Iterator[Plot]:
 
 def _heat_map(job: FigureJob) -> Plot:
     dies = job.dies()
-    figure, axes = panels(2 * len(dies), height=3.0 if len(dies) < 3 else 2.3)
-    for die, row in zip(dies, zip(axes[::2], axes[1::2], strict=True), strict=True):
+    figure, rows = die_rows(dies, height=3.0 if len(dies) < 3 else 2.3, share="")
+    for die, row in zip(dies, rows, strict=True):
         ordered = in_display_order(MapModel.of(die), job.gpcs.get(die.device, {}))
-        row[0].set_title(die_title(die), loc="left")
         for op, panel in zip(OPERATIONS, row, strict=True):
             cycles = ordered.cycles[op]
             extent = (0, len(ordered.slices), len(ordered.sms), 0)

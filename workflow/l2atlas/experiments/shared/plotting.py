@@ -68,12 +68,14 @@ def die_panels(
     return figure, list(zip(dies, axes, strict=True))
 
 
-def die_rows(dies: Sequence[Result]) -> tuple[Figure, list[list[Axes]]]:
-    """A titled row of two panels for each die. Each column has one horizontal scale."""
+def die_rows(
+    dies: Sequence[Result], height: float | None = None, share: str = "x"
+) -> tuple[Figure, list[list[Axes]]]:
+    """A titled row of two panels for each die. `share` holds within each column."""
     columns = 2
-    figure, axes = panels(columns * len(dies), columns, height=2.1 if len(dies) < 3 else 1.9)
+    figure, axes = panels(columns * len(dies), columns, height or (2.1 if len(dies) < 3 else 1.9))
     for column in range(columns):
-        share_scales(axes[column::columns], "x")
+        share_scales(axes[column::columns], share)
     rows = [axes[first : first + columns] for first in range(0, len(axes), columns)]
     for die, row in zip(dies, rows, strict=True):
         row[0].set_title(die_title(die), loc="left")

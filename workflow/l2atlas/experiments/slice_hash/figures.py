@@ -7,17 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
-from l2atlas.experiments.shared.naming import die_title
-from l2atlas.experiments.shared.plotting import FigureJob, Plot, panels
+from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_rows
 from l2atlas.models.slice_hash import SliceHash
 from l2atlas.sizes import LINE_BYTES
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
     dies = job.dies()
-    figure, axes = panels(2 * len(dies))
-    for die, bits, table in zip(dies, axes[::2], axes[1::2], strict=True):
-        bits.set_title(die_title(die), loc="left")
+    figure, rows = die_rows(dies, height=2.3, share="")
+    for die, (bits, table) in zip(dies, rows, strict=True):
         fitted = SliceHash.from_plain(die.findings.model["hash"])
         _draw_bits(bits, fitted)
         image = table.imshow(fitted.table, "RdBu_r", aspect="auto", interpolation="nearest")
