@@ -3,6 +3,7 @@
 import re
 
 from l2atlas.experiments.findings import ALL, Rows, run_name
+from l2atlas.experiments.shared.naming import marked
 from l2atlas.report.latex import escape
 from l2atlas.report.numbers import format_value
 from l2atlas.report.overview import origin_of
@@ -26,7 +27,7 @@ def macros(summary: Rows) -> str:
         if (name := macro_name(row["quantity"])) not in named:
             named.add(name)
             die = "all dies" if row["device"] == ALL else run_name(row["device"], row["run"])
-            die += " (disturbed)" if row["disturbed"] else ""
+            die = marked(die, disturbed=row["disturbed"])
             lines.append(rf"\newcommand{{\{name}}}{{{text}}} % {die}, {row['origin']}")
             lines.append(rf"\newcommand{{\{name}Die}}{{{escape(die)}}}")
     return "\n".join([*lines, ""])

@@ -11,6 +11,7 @@ from l2atlas.config import read_yaml
 from l2atlas.experiments.findings import ALL, Rows, run_name
 from l2atlas.experiments.shared.compared_dies import grouped
 from l2atlas.experiments.shared.longest_runs import longest_runs
+from l2atlas.experiments.shared.naming import marked, marks
 from l2atlas.report.numbers import format_estimate, format_span, with_unit
 from l2atlas.report.wording import counted
 
@@ -43,7 +44,7 @@ def headline_grid(summary: Rows) -> Grid:
 
 
 def origin_of(row: dict[str, Any]) -> str:
-    return f"{row['origin']}{', disturbed' if row['disturbed'] else ''}"
+    return marks(row["origin"], disturbed=row["disturbed"])
 
 
 def _dies(rows: Rows) -> int:
@@ -105,7 +106,7 @@ def quantity_grid(summary: Rows) -> Grid:
 def _heading(row: dict[str, Any]) -> str:
     if row["device"] == ALL:
         return f"{_ACROSS} (some disturbed)" if row["disturbed"] else _ACROSS
-    return f"{run_name(row['device'], row['run'])} ({origin_of(row)})"
+    return marked(run_name(row["device"], row["run"]), row["origin"], disturbed=row["disturbed"])
 
 
 def markdown(grid: Sequence[Sequence[str]]) -> str:

@@ -6,7 +6,18 @@ from l2atlas.experiments.findings import Result
 
 
 def die_title(die: Result) -> str:
-    return f"{die.name} ({die.origin}{', disturbed' if die.disturbed else ''})"
+    return marked(die.name, die.origin, disturbed=bool(die.disturbed))
+
+
+def marks(*words: str, disturbed: bool) -> str:
+    """As "shipped, disturbed"."""
+    return ", ".join([*words, "disturbed"] if disturbed else words)
+
+
+def marked(name: str, *words: str, disturbed: bool) -> str:
+    """With its marks in brackets, if it has any."""
+    said = marks(*words, disturbed=disturbed)
+    return f"{name} ({said})" if said else name
 
 
 def named_dies(dies: Sequence[Result], names: Sequence[str]) -> list[Result]:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from l2atlas.experiments.findings import Result, Rows, run_name
-from l2atlas.experiments.shared.naming import named_dies
+from l2atlas.experiments.shared.naming import marked, named_dies
 from l2atlas.report.groups import short_model
 from l2atlas.report.html.merging import named
 from l2atlas.report.html.sources import PageSources
@@ -69,7 +69,7 @@ def die_tables(sources: PageSources) -> list[PageTable]:
         for row in coverage
     ]
     for row in fleet:
-        row["device"] += " (disturbed)" if row.get("disturbed") else ""
+        row["device"] = marked(row["device"], disturbed=row["disturbed"])
     peers = [_only(row, "device", "sm_mhz", "load_mean", "model_") for row in fleet]
     history = [_only(row, "device", "previous_") for row in fleet if pd.notna(row["previous_run"])]
     tables = [readable_table("coverage", dies)] if dies else []
