@@ -13,6 +13,7 @@ from l2atlas.errors import InputError
 
 if TYPE_CHECKING:
     from l2atlas.latency_map import LatencyMap
+    from l2atlas.models.fingerprint import Fingerprint
     from l2atlas.models.slice_map import SliceMap
 
 _FOR_SECOND = "In place of --{} for the second map."
@@ -36,7 +37,6 @@ def command(
     from l2atlas.config import load_config
     from l2atlas.models.comparison import Thresholds, compare
     from l2atlas.models.false_differences import doubt_about_difference
-    from l2atlas.models.fingerprint import Fingerprint
     from l2atlas.readers.files import STANDARD_INPUT, read_map
     from l2atlas.readers.options import ReadOptions
 
@@ -46,23 +46,24 @@ def command(
     for_second = ReadOptions.parse(second_columns or columns or (), second_where or where or ())
     thresholds = Thresholds(**load_config()["die_identity"]["analysis"]["thresholds"])
     maps = read_map(first, for_first), read_map(second, for_second)
-    dies = _sound_die(first, maps[0]), _sound_die(second, maps[1])
-    found = compare(Fingerprint.of(dies[0]), Fingerprint.of(dies[1]), thresholds)
+    dies, fingerprints = zip(*map(_sound_die, (first, second), maps), strict=True)
+    found = compare(fingerprints[0], fingerprints[1], thresholds)
     if doubt := doubt_about_difference(dies, found, thresholds):
         raise InputError(f"a map may be unsound: {doubt}")
     show(asdict(found), _describe, as_json)
 
 
-def _sound_die(path: Path, latency: "LatencyMap") -> "SliceMap":
+def _sound_die(path: Path, latency: "LatencyMap") -> tuple["SliceMap", "Fingerprint"]:
     from l2atlas.models.fingerprint import Fingerprint
     from l2atlas.models.slice_map import reduce_to_slices
     from l2atlas.readers.files import name_of
 
     try:
         die = reduce_to_slices(latency)
-        if not Fingerprint.of(die).resolved:
+        fingerprint = Fingerprint.of(die)
+        if not fingerprint.resolved:
             raise InputError(f"the map is unsound, and cannot be compared ({die.slices.reason})")
-        return die
+        return die, fingerprint
     except InputError as error:
         raise InputError(f"{name_of(path)}: {error}") from error
 
