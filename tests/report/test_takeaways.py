@@ -32,6 +32,10 @@ def headlines(takeaways):
     return " ".join(own.headline for own in takeaways)
 
 
+def origins(takeaways):
+    return {own.dies.rpartition(", ")[2] for own in takeaways}
+
+
 def test_a_shipped_die_shows_its_losses(timed):
     advice = advise([timed])
     assert "speeds up chains of loads and atomics" in headlines(advice.gains)
@@ -125,7 +129,7 @@ def test_other_figures_turn_a_loss_into_a_gain_and_the_users_die_speaks_alone(ti
     advice = advise([mine, timed])
     assert "beats a plain queue" in headlines(advice.gains)
     assert "near its data does not reliably gain" in headlines(advice.losses)
-    assert {own.origin for own in advice.gains + advice.losses} == {MEASURED_HERE}
+    assert origins(advice.gains + advice.losses) == {MEASURED_HERE}
     assert "l2atlas.placement" not in " ".join(advice.next_steps)
 
 
@@ -136,7 +140,7 @@ def test_dies_that_disagree_are_counted(timed):
 
 def test_a_disturbed_run_gives_way_to_the_shipped_dies(timed):
     advice = advise([replace(users(timed), disturbed="busy"), timed])
-    assert {own.origin for own in advice.gains} == {"shipped"}
+    assert origins(advice.gains) == {"shipped"}
 
 
 @pytest.mark.parametrize(("lookups", "gains"), [(1.49, True), (0.98, False)])

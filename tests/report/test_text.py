@@ -39,7 +39,7 @@ def test_values(value, unit, text):
 
 def test_a_lower_bound_says_so_everywhere():
     rows = summary_rows([die("s1-a", "shipped", Quantity("slices", "count", 93, 93, None))])
-    assert format_estimate(rows[0], "count") == "at least 93"
+    assert format_estimate(rows[0]) == "at least 93"
     assert headline_grid(rows)[1][1] == "at least 93"
 
 

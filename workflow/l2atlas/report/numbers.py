@@ -48,12 +48,12 @@ def format_value(value: float, unit: str) -> str:
     return format_number(value) + "x" * (unit == "ratio")
 
 
-def format_estimate(row: dict[str, Any], unit: str) -> str:
+def format_estimate(row: dict[str, Any]) -> str:
     """A summary row's value, with its interval if that shows at this precision."""
     if row["value"] is None:
         return ""
     value, low, high = (
-        None if row[key] is None else format_value(row[key], unit)
+        None if row[key] is None else format_value(row[key], row["unit"])
         for key in ("value", "low", "high")
     )
     if is_lower_bound(low, high):

@@ -84,11 +84,7 @@ def quantity_grid(summary: Rows) -> Grid:
     """A row for each quantity, and a column for each of the first dies."""
     cells = pd.DataFrame(
         [
-            (
-                with_unit(row["quantity"], row["unit"]),
-                _heading(row),
-                format_estimate(row, row["unit"]),
-            )
+            (with_unit(row["quantity"], row["unit"]), _heading(row), format_estimate(row))
             for row in summary
         ],
         columns=["quantity", "die", "text"],

@@ -72,5 +72,10 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves "SM" and "L2" as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + "." * (not text.endswith("."))
+    return capitalised(text) + "." * (not text.endswith("."))

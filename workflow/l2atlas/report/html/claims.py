@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from l2atlas.report.html.merging import merged, named
 from l2atlas.report.html.tables import PageTable
 from l2atlas.report.verdicts.outcomes import VERDICTS, Claim, GroupVerdict, devices_of
-from l2atlas.report.wording import counted
+from l2atlas.report.wording import capitalised, counted
 
 
 def count_dies(runs: Sequence[str]) -> str:
@@ -35,7 +35,7 @@ def tables_beside(claims: Sequence[Claim]) -> list[PageTable]:
         rows = [
             [f"Judged: {claim.measure}", *(group.value or "not determined" for group in groups)],
             *(
-                [words[:1].upper() + words[1:], *(group.beside.get(words, "") for group in groups)]
+                [capitalised(words), *(group.beside.get(words, "") for group in groups)]
                 for words in beside
             ),
         ]

@@ -12,7 +12,7 @@ from l2atlas import paths
 from l2atlas.config import read_yaml
 from l2atlas.experiments.findings import Quantity, Rows
 from l2atlas.report.numbers import SILENT_UNITS, format_value, is_lower_bound
-from l2atlas.report.wording import span
+from l2atlas.report.wording import capitalised, span
 
 MAX_ROWS = 24
 _WIDE_COLUMNS, _FEW_ROWS = 8, 4  # A wider table of so few rows is turned on its side.
@@ -75,7 +75,7 @@ def _words(name: str) -> str:
     words = re.sub(
         r"\b(sm|gpc|tpc|dram|l[12])(?=s?\b)", lambda m: m[0].upper(), name.replace("_", " ")
     )
-    return words[:1].upper() + words[1:]
+    return capitalised(words)
 
 
 def _cell(value: Any, unit: str) -> str:

@@ -15,7 +15,6 @@ class Takeaway:
     headline: str  # One short sentence.
     detail: str  # Its figures, with their baseline, null or loss, in whole sentences.
     dies: str  # "3 H200 dies, shipped".
-    origin: str
     experiment: str  # Where to read on.
     subject: str = ""  # In findings.md, those of one subject and the same dies share a row.
 
@@ -94,10 +93,9 @@ class Evidence:
             for group in self.groups
         }
         models = listed(f"{count} {model}" for model, count in cards.items() if count)
-        origin = self.groups[0].origin
-        dies = f"{models} {'die' if sum(cards.values()) == 1 else 'dies'}, {origin}"
+        dies = f"{models} {'die' if sum(cards.values()) == 1 else 'dies'}, {self.groups[0].origin}"
         detail = " ".join(filter(None, sentences))
-        return Takeaway(headline, detail, dies, origin, experiment, subject)
+        return Takeaway(headline, detail, dies, experiment, subject)
 
 
 def _overlap(a: Quantity, b: Quantity) -> bool:
