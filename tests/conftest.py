@@ -2,7 +2,6 @@ from functools import partial
 
 import pytest
 
-from l2atlas.config import load_config
 from tests.project import Project
 
 
@@ -35,16 +34,10 @@ def gpu():
 
 @pytest.fixture
 def probe_job(gpu):
-    """probe_job("map", lines=64) is a job on the real GPU, with the quick preset."""
-    from l2atlas.experiments.shared.probing import ProbeJob
+    """probe_job("map") is a job on the real GPU, with the quick preset."""
+    from tests.experiment_runs import job_on
 
-    def make(experiment, repeat=0, **settings):
-        config = load_config({"preset": "quick", experiment: settings})
-        return ProbeJob(
-            gpu, experiment, "test", repeat, 1, getattr(config, experiment), config.timing
-        )
-
-    return make
+    return partial(job_on, gpu, config={"preset": "quick"})
 
 
 @pytest.hookimpl(tryfirst=True)

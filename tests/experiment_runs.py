@@ -10,8 +10,7 @@ from l2atlas.experiments.shared.plotting import FigureJob
 from l2atlas.experiments.shared.probing import ProbeJob, observe
 from l2atlas.observations import store
 from l2atlas.pipeline.jobs.analyse import analyse_die
-
-MIB = 2**20
+from l2atlas.sizes import MIB
 
 
 def planted_gpu(l2_bytes=48 * MIB, sensors=dict, attributes=None, **device):
@@ -38,19 +37,32 @@ def planted_gpu(l2_bytes=48 * MIB, sensors=dict, attributes=None, **device):
     )
 
 
-def measure(experiment, gpu, folder, repeat=0, **settings):
-    """The file of each observation that the probe yields, with the quick preset."""
-    config = load_config({"preset": "quick", experiment: settings})
-    job = ProbeJob(gpu, experiment, "test", repeat, 1, getattr(config, experiment), config.timing)
-    types = describe(experiment).columns
+def job_on(gpu, experiment, config, repeat=0):
+    loaded = load_config(config)
+    return ProbeJob(gpu, experiment, "test", repeat, 1, getattr(loaded, experiment), loaded.timing)
+
+
+def stored(job, folder):
+    """The file of each observation that the probe yields."""
+    types = describe(job.experiment).columns
     return [store.save(folder, provenance, columns, types) for provenance, columns in observe(job)]
 
 
+def measure(experiment, gpu, folder, repeat=0, **settings):
+    config = {"preset": "quick", experiment: settings}
+    return stored(job_on(gpu, experiment, config, repeat), folder)
+
+
+def reloaded(result, folder):
+    """The result as the report gets it: through its file."""
+    result.save(folder / "model.json")
+    return Result.load(folder / "model.json")
+
+
 def analysed(experiment, *paths):
-    """The result as the report gets it: through its file. A failed one is raised."""
-    model = paths[0].with_suffix(".json")
-    analyse_die(experiment, getattr(load_config(), experiment).analysis, 1, paths).save(model)
-    result = Result.load(model)
+    """A failed result is raised."""
+    settings = getattr(load_config(), experiment).analysis
+    result = reloaded(analyse_die(experiment, settings, 1, paths), paths[0].parent)
     if result.failed:
         raise AtlasError(result.status)
     return result

@@ -12,7 +12,7 @@ from l2atlas.experiments.findings import ALL, SHIPPED, Result, in_reading_order
 from l2atlas.observations import store
 from l2atlas.observations.provenance import DeviceInfo
 from l2atlas.report.verdicts.judging import judge_claims
-from tests.experiment_runs import analysed
+from tests.experiment_runs import analysed, reloaded
 from tests.planted import PlantedDie
 from tests.stored_maps import save_map
 
@@ -78,12 +78,11 @@ def shipped(folder, experiment, device="h100-96f35309", edit=lambda columns: col
 
 def with_comparisons(results, folder):
     """These results, and those that span their dies."""
-    results, path = in_reading_order(results), folder / "all.json"
+    results = in_reading_order(results)
     for name in ("map", "die_identity"):
         dies = [die for die in results if die.experiment == name and not die.unsupported]
         findings = load_part(name, "fleet").combine(dies, getattr(load_config(), name).analysis)
-        Result(name, ALL, ALL, "", findings).save(path)
-        results.append(Result.load(path))
+        results.append(reloaded(Result(name, ALL, ALL, "", findings), folder))
     return results
 
 

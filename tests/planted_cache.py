@@ -10,7 +10,8 @@ from l2atlas.experiments.shared import sweeping
 from l2atlas.gpu import persistence
 from l2atlas.gpu.chase import THROUGH_L1, Timed
 from l2atlas.gpu.clock import TURN_RECORD
-from tests.experiment_runs import MIB, planted_gpu
+from l2atlas.sizes import MIB
+from tests.experiment_runs import planted_gpu
 
 L1, NEAR, CROSSING, MISS, TIMER = 30, 250, 200, 320, 20
 L1_BYTES, SET_ASIDE = 200 * 1024, 20 * MIB

@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FAKE_GPU = ROOT / "tests" / "fake_gpu" / "modules"
 FINISHED_JOB = re.compile(r"Finished jobid: \d+ \(Rule: (\w+)\)")
+SMALL_MAP = ("--config", "experiments=map", "map={lines: 128, launches: 2, repeats: 1}")
 
 
 class Project:
@@ -59,8 +60,7 @@ class Project:
 
     def snakemake(self, *arguments, config=(), cores=1, **options):
         """The workflow, with only the map, small, unless `config` says otherwise."""
-        settings = ["experiments=map", "map={lines: 128, launches: 2, repeats: 1}", *config]
-        command = ["-m", "snakemake", "--cores", cores, *arguments, "--config", *settings]
+        command = ["-m", "snakemake", "--cores", cores, *arguments, *SMALL_MAP, *config]
         return self.python(*command, **options)
 
     def probe(self, experiment, settings, run="test", **options):

@@ -41,3 +41,8 @@ def timed_windows(instructions):
 
 def memory_accesses(window):
     return [instruction for instruction in window if MEMORY_ACCESS.match(instruction)]
+
+
+def registers(access):
+    """Of a load or an atomic: the one that gets the result, and the one that holds the address."""
+    return re.search(r"(R\d+), (?:desc\[UR\d+\])?\[(R\d+)", access).groups()

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import pytest
 
 from tests.cluster.daemons import running_cluster, what_is_missing
-from tests.project import device_name, uuid_of, wait_until
+from tests.project import SMALL_MAP, device_name, uuid_of, wait_until
 
 pytestmark = [pytest.mark.slurm, pytest.mark.xdist_group("slurm")]
 
@@ -37,8 +37,7 @@ def start(cluster, project, *config, target="all", options=(), **faults):
         *options,
         *("--slurm-no-account", "--slurm-status-command", "squeue"),
         *("--slurm-init-seconds-before-status-checks", 2, "--seconds-between-status-checks", 2),
-        *("--config", "nodes=node1,node2", "experiments=map"),
-        *("map={lines: 128, launches: 2, repeats: 1}", *config),
+        *(*SMALL_MAP, "nodes=node1,node2", *config),
     )
     env = project.environment({"nodes": nodes, "broken": "driver"})
     with (project.folder / "output.txt").open("w") as output:

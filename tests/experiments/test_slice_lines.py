@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from l2atlas.config import load_config
 from l2atlas.experiments.shared import probing
 from l2atlas.experiments.shared.slice_lines import SliceLines, find_slice_lines, sweep_lines
-from tests.experiment_runs import planted_gpu
+from tests.experiment_runs import job_on, planted_gpu
 from tests.planted_serial_map import PlantedSerialMap
 
 
@@ -24,8 +23,7 @@ def job_with(planted, monkeypatch):
             return serial
 
         monkeypatch.setattr(probing, "measure_serial_map", measure)
-        config = load_config()
-        job = probing.ProbeJob(planted_gpu(), "map", "test", 0, 1, config.map, config.timing)
+        job = job_on(planted_gpu(), "map", {})
         return job, *job.self_pointing_lines(96)
 
     return make

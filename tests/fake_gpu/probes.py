@@ -4,27 +4,24 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from l2atlas.config import load_config
 from l2atlas.experiments import describe, load_part
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.probing import ProbeJob, observe
 from l2atlas.gpu.devices import visible_devices
 from l2atlas.gpu.exclusive import exclusive_gpu
 from l2atlas.observations import maps, store
+from tests.experiment_runs import job_on, stored
 
 
 @contextmanager
 def open_job(experiment, allow_busy=False, **config):
-    loaded = load_config(config)
     with exclusive_gpu(visible_devices()[0], allow_busy=allow_busy) as gpu:
-        yield ProbeJob(gpu, experiment, "test", 0, 1, getattr(loaded, experiment), loaded.timing)
+        yield job_on(gpu, experiment, config)
 
 
 def observed(experiment, folder, **options):
     """The probe's last observation, read back from its file."""
     with open_job(experiment, **options) as job:
-        *_, (provenance, columns) = observe(job)
-    return store.read(store.save(folder, provenance, columns, describe(experiment).columns))
+        return store.read(stored(job, folder)[-1])
 
 
 def findings_of(observation):

@@ -7,7 +7,7 @@ quoted ones. Timers, hops and the other slice counts are assumed; the B200's is 
 on purpose. Latencies are planted, the L40's after the paper.
 """
 
-MIB = 2**20
+from l2atlas.sizes import MIB
 
 
 def _boosting(mhz):

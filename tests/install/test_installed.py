@@ -9,13 +9,12 @@ import zipfile
 
 import pytest
 
-from tests.project import FAKE_GPU, ROOT, device_name
+from tests.project import FAKE_GPU, ROOT, SMALL_MAP, device_name
 
 pytestmark = pytest.mark.xdist_group("install")
 
 PIP = (sys.executable, "-m", "pip")
 OFFLINE = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")
-SMALL = ("--config", "experiments=map", "map={lines: 128, launches: 2, repeats: 1}")
 PRIVATE = (
     "results/raw/mine/map.0.parquet",
     "results/inventory/inventory.csv",
@@ -76,7 +75,7 @@ def test_the_wheel_measures_reports_and_packs(wheel, tmp_path):
         "PYTHONPATH": os.pathsep.join(map(str, (FAKE_GPU, site, ROOT))),
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
-    run(site / "bin/l2atlas", "run", "all", "artifact", *SMALL, folder=work, **variables)
+    run(site / "bin/l2atlas", "run", "all", "artifact", *SMALL_MAP, folder=work, **variables)
     summary = (work / "results/tables/summary.csv").read_text()
     assert device_name("a") in summary
     assert ",shipped" in summary
@@ -100,7 +99,7 @@ def test_an_install_from_git_reports_the_shipped_dies(source, tmp_path):
     work.mkdir()
     run(*PIP, "install", *OFFLINE, "--target", site, f"git+{source.as_uri()}", folder=work)
     variables = {"PYTHONPATH": str(site), "CUDA_VISIBLE_DEVICES": ""}
-    run(site / "bin/l2atlas", "run", *SMALL, "--", "all", folder=work, **variables)
+    run(site / "bin/l2atlas", "run", *SMALL_MAP, "--", "all", folder=work, **variables)
     (seal,) = work.glob(".snakemake/l2atlas/seals/analyse_map/*/*/seal.json")
     assert str(site) in seal.read_text()
     (die,) = (source / "results/raw/shipped").iterdir()

@@ -31,7 +31,7 @@ def test_the_window_holds_one_operation_and_waits_for_it(file, kernel, opcode, a
     if architecture == 80:
         opcode = opcode.replace("256B", "128B")  # The compiler does so without a word.
     assert re.match(opcode, access)
-    result = re.search(r"(R\d+), (?:desc\[UR\d+\])?\[R", access)[1]
+    result, _ = sass.registers(access)
     after = window[window.index(access) + 1 :]
     assert any(re.match(rf"STS.*, {result}$", instruction) for instruction in after)
 

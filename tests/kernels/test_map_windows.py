@@ -15,7 +15,7 @@ def test_the_window_is_a_loop_of_one_dependent_operation(kernel, opcode, archite
     (access,) = sass.memory_accesses(window)
     assert re.match(opcode, access)  # STRONG.GPU is what bypasses L1.
 
-    result, address = re.search(r"(R\d+), (?:desc\[UR\d+\])?\[(R\d+)", access).groups()
+    result, address = sass.registers(access)
     assert result == address
 
     after = window[window.index(access) + 1 :]

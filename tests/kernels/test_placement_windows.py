@@ -15,7 +15,7 @@ def test_a_fast_map_window_is_a_loop_of_one_operation(op, chain, architecture):
     (access,) = sass.memory_accesses(window)
     assert re.match(OPCODES[op], access)
 
-    result = re.search(r"(R\d+), (?:desc\[UR\d+\])?\[", access)[1]
+    result, _ = sass.registers(access)
     after = window[window.index(access) + 1 :]
     assert any(instruction.startswith("BRA") for instruction in after)
     user = "STS" if chain == "chase" else "LOP3"  # What keeps the chain dependent.

@@ -24,5 +24,5 @@ def test_a_whole_burst_follows_the_pacing_clock_and_is_in_flight_at_once(archite
 def test_the_window_between_sms_is_a_loop_of_one_dependent_load(architecture):
     (window,) = sass.timed_windows(sass.disassemble("traffic.cu", architecture)["sm_to_sm"])
     (access,) = sass.memory_accesses(window)
-    result, address = re.search(r"(R\d+), (?:desc\[UR\d+\])?\[(R\d+)", access).groups()
+    result, address = sass.registers(access)
     assert result == address

@@ -11,9 +11,7 @@ import sys
 import pytest
 
 from l2atlas import files
-from tests.project import device_name, rules_run, uuid_of, wait_until
-
-SMALL = ("--config", "experiments=map", "map={lines: 128, launches: 2, repeats: 1}")
+from tests.project import SMALL_MAP, device_name, rules_run, uuid_of, wait_until
 
 
 def trials(project, *arguments):
@@ -55,7 +53,7 @@ class Invocation:
         self.log = folder / f"{id(self)}.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "l2atlas", "run", *arguments, *SMALL],
+                [sys.executable, "-m", "l2atlas", "run", *arguments, *SMALL_MAP],
                 cwd=folder,
                 env=project.environment(gpu, **variables),
                 stdout=log,

@@ -12,9 +12,9 @@ from l2atlas.errors import NotSupportedError
 from l2atlas.experiments import load_part
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.plotting import FigureJob
 from l2atlas.observations import store
 from l2atlas.pipeline.jobs.analyse import analyse_die
+from tests.experiment_runs import figure_names
 from tests.project import Project
 
 CONFIG = load_config({"preset": "quick", "map": {"lines": 128}, "topology": {"lines": 32}})
@@ -61,8 +61,7 @@ def test_histograms_part_the_sms_that_means_cannot(trained):
     assert forest["tpc"] == forest["partition"] == 1
     assert found.value("sm_accuracy_shuffled") < 0.4
     assert found.value("sm_chance") == pytest.approx(1 / 12)
-    plots = load_part("sm_identity", "figures").draw(FigureJob([result], None))
-    assert [plot.name for plot in plots] == ["accuracy", "siblings"]
+    assert figure_names(result) == ["accuracy", "siblings"]
 
 
 def test_saved_models_load_in_a_new_process_without_pickle(trained):

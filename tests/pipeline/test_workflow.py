@@ -2,12 +2,10 @@
 
 import shutil
 import socket
-import uuid
-from hashlib import md5
 
 import pytest
 
-from tests.project import rules_run
+from tests.project import rules_run, uuid_of
 
 GPU = {}
 
@@ -25,7 +23,7 @@ def test_all_measures_each_gpu_once_and_then_does_nothing(project):
         assert (project.folder / f"results/figures/map/{figure}.pdf").stat().st_size > 1000
     assert rules_run(project.snakemake("all", gpu=two)) == []
 
-    secret = uuid.UUID(bytes=md5(b"a").digest())
+    secret = uuid_of("a")
     for content in project.raw().values():
         assert str(secret).encode() not in content
         assert secret.bytes not in content

@@ -105,8 +105,7 @@ def rules(project):
 
 
 def config_keys():
-    config = load_config()
-    return keys(config if isinstance(config, dict) else config.model_dump())
+    return keys(load_config().model_dump())
 
 
 def stored_settings():

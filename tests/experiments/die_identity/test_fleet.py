@@ -8,6 +8,7 @@ from l2atlas.experiments.die_identity import analysis, figures, fleet
 from l2atlas.experiments.findings import ALL, Result
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.plotting import FigureJob
+from tests.experiment_runs import reloaded
 from tests.planted import partitioned_die
 from tests.planted_identity import observed
 from tests.stored_maps import map_columns
@@ -24,13 +25,11 @@ def card(folder, name, plan, model="S1", clock=1.0, processes=2, run="default", 
     ]
     findings = analysis.analyse(AnalysisJob("die_identity", {"map": maps}, SETTINGS, 0))
     gpu = {"model": model, "die": name}
-    Result("die_identity", name, run, "shipped", findings, gpu).save(folder / "model.json")
-    return Result.load(folder / "model.json")
+    return reloaded(Result("die_identity", name, run, "shipped", findings, gpu), folder)
 
 
 def combine(results, folder, settings=SETTINGS):
-    Result("die_identity", ALL, ALL, "", fleet.combine(results, settings)).save(folder / "all.json")
-    return Result.load(folder / "all.json")
+    return reloaded(Result("die_identity", ALL, ALL, "", fleet.combine(results, settings)), folder)
 
 
 def test_twins_share_a_floor_plan(tmp_path):

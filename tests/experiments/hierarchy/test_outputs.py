@@ -5,6 +5,7 @@ import pytest
 from l2atlas.experiments.findings import MEASURED_HERE, Result
 from l2atlas.experiments.hierarchy.fleet import combine
 from l2atlas.report.figures import write_figures
+from tests.experiment_runs import reloaded
 from tests.planted_hierarchy import analyse_columns, planted_columns
 
 
@@ -14,8 +15,7 @@ def results(tmp_path):
     for name, changes in {"split": {}, "whole": {"far_extra": 0, "l1_policy": "random"}}.items():
         findings = analyse_columns(planted_columns(**changes))
         result = Result("hierarchy", name, "default", MEASURED_HERE, findings, {"model": name})
-        result.save(tmp_path / "model.json")
-        saved.append(Result.load(tmp_path / "model.json"))
+        saved.append(reloaded(result, tmp_path))
     return saved
 
 

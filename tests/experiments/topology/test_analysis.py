@@ -8,11 +8,11 @@ from l2atlas.arrays import flatten_grid
 from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.plotting import FigureJob
-from l2atlas.experiments.topology import analysis, figures
+from l2atlas.experiments.topology import analysis
 from l2atlas.experiments.topology.spec import Analysis
 from l2atlas.latency_map import LatencyMap
 from l2atlas.models.address_hash import parity
+from tests.experiment_runs import figure_names, reloaded
 from tests.planted_identity import observed, wired_die
 from tests.stored_maps import map_columns
 
@@ -55,9 +55,8 @@ def analyse(die, side_of=lambda offsets: parity(offsets, MASK), clusters=True, n
 
 
 def drawn(findings, folder):
-    Result("topology", "die", "run", "", findings, {"model": "S1"}).save(folder / "model.json")
-    job = FigureJob([Result.load(folder / "model.json")], None)
-    return [plot.name for plot in figures.draw(job)]
+    result = Result("topology", "die", "run", "", findings, {"model": "S1"})
+    return figure_names(reloaded(result, folder))
 
 
 def test_two_partitions_with_gaps_in_smid(tmp_path):
