@@ -143,6 +143,10 @@ def test_without_clusters_or_partitions_the_rest_is_measured(measured):
     assert figure_names(result)
 
 
+def test_a_gpu_that_refuses_the_cluster_is_still_measured(measured):
+    assert "ran no cluster" in said(measured(sm_ids=range(6)))
+
+
 @pytest.mark.parametrize(
     ("gpu", "reason"),
     [({"broken": "cooperative"}, "no cooperative launch"), ({"l2_bytes": 1 << 16}, "too small")],
