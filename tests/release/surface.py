@@ -27,7 +27,9 @@ RELEASES = {
 
 EXAMPLE_DIE = "h100-3dcaa27d"
 PUBLIC = {
-    "placement": None,  # Its __all__.
+    "": ("load",),
+    "ops": None,  # Its __all__.
+    "placement": None,
     "placement.race": ("Race", "Variant", "race"),
     "paths": ("SNAKEFILE",),
     "errors": None,
@@ -60,7 +62,7 @@ def members(value):
 def python_names():
     found = {}
     for name, public in PUBLIC.items():
-        module = import_module(f"l2atlas.{name}")
+        module = import_module(f"l2atlas.{name}".rstrip("."))
         errors = [own for own in vars(module) if own.endswith("Error")]
         public = public or getattr(module, "__all__", errors)
         found[name] = {own: members(getattr(module, own)) for own in public}
@@ -100,7 +102,8 @@ def json_keys(project):
 def rules(project):
     listed = project.snakemake("--list-rules", gpu={}).stdout.split()
     kinds = ("probe_", "analyse_", "compare_", "present_")
-    top_level = ("all", "artifact", "survey", "inventory", "summarise", "report_page", *NAMES)
+    top_level = ("all", "artifact", "survey", "inventory", "summarise", "simulators", "report_page")
+    top_level += NAMES
     return {name: {} for name in sorted(listed) if name.startswith(kinds) or name in top_level}
 
 
@@ -124,9 +127,9 @@ def outputs(folder):
     results = folder / "results"
     others = {path.name for path in paths.SHIPPED.iterdir()} - {EXAMPLE_DIE}
     found = {}
-    for path in sorted(results.glob("[fimt]*/**/[!.]*.*")):
+    for path in sorted(results.glob("[fimst]*/**/[!.]*.*")):
         name = path.relative_to(results)
-        if name.parts[0] != "index" and others.isdisjoint(name.parts):
+        if others.isdisjoint(name.parts):
             found[str(name)] = {"columns": rows(path)[0]} if path.suffix == ".csv" else {}
     macros = re.findall(r"\\atlas[A-Z]\w*", (results / "tables/macros.tex").read_text())
     return {
