@@ -149,6 +149,7 @@ def test_a_table_of_slices_needs_no_option(saved):
         ("bytes=3,cycles=5", "Name the unit"),
         ("bytes=3,cycles=3", "two roles"),
         ("bytes=3,bytes=4", "given twice"),
+        ("Bytes=3,bytes=4", "given twice"),
         ("bytes=3-,cycles=1", "only cycles can have a range"),
         ("bytes=3,sm=1", "a map has no bytes"),
         ("bytes=3:KiB,cycles=1", "wrong unit"),

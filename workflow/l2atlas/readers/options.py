@@ -38,6 +38,8 @@ class ReadOptions:
         for role, text in _pairs(items, "--columns", "bytes=1:KiB,cycles=2").items():
             if role.lower() not in ROLES:
                 raise InputError(f"--columns: {role!r} is none of {', '.join(ROLES)}")
+            if role.lower() in named:
+                raise InputError(f"--columns: {role.lower()!r} is given twice")
             named[role.lower()] = _named_column(role.lower(), text)
         if "bytes" in named and named.keys() - {"bytes", "cycles"}:
             raise InputError("--columns: a curve has only bytes and cycles, and a map has no bytes")
