@@ -99,6 +99,7 @@ def test_without_ipc_only_other_pages_are_scored(project):
     found = measure(project, "sm_identity", lacks="ipc").findings
     assert found.value("sm_accuracy") is None
     assert found.value("sm_accuracy_other_pages") == 1
+    assert found.value("sm_identity_clock_spread") is None
     assert "no CUDA IPC" in found.statements[0]
 
 

@@ -99,9 +99,11 @@ def _training_loads(columns: Columns) -> int:
     return int(columns["value"][rows].sum())
 
 
-def _clock_spread(facts: dict[str, Any]) -> float:
+def _clock_spread(facts: dict[str, Any]) -> float | None:
     """Between training and the test on the same pages."""
-    clocks = [facts[part]["sm_mhz"] for part in (TRAINING, SAME_PAGES) if part in facts]
+    if SAME_PAGES not in facts:
+        return None
+    clocks = [facts[part]["sm_mhz"] for part in (TRAINING, SAME_PAGES)]
     return float(np.ptp(clocks) / max(clocks))
 
 
