@@ -149,7 +149,7 @@ def check_estimates(buffer: cp.ndarray, layout: BufferMap, workloads: int, seed:
             measured = np.array(cuts(buffer, work, plan))
             errors.append(np.abs(measured - promised).max())
             print(f"{name}: promised {promised.round(2)}, measured {measured.round(2)}")
-    worst = max(errors, default=0.0)
+    worst = float(max(errors, default=0.0))
     print(f"Worth it: {len(errors)} of {workloads}; the worst is {100 * worst:.1f} points off")
     return worst
 
