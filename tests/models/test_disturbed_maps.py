@@ -132,9 +132,10 @@ def test_no_moving_clock_makes_a_die_differ_from_itself(fault):
         die, moved = disturbed_map(fault, seed, most_reps=1)
         if moved.slices.status != "unresolved" and not moved.slices.strays.recurring:
             maps = reduce_to_slices(die.measure(24 * die.slices, 2, seed=seed + 1)[0]), moved
-            found = compare(*map(Fingerprint.of, maps), THRESHOLDS)
+            fingerprints = [Fingerprint.of(own) for own in maps]
+            found = compare(*fingerprints, THRESHOLDS)
             if found.floor_plan == "different":
-                assert doubt_about_difference(maps, found, THRESHOLDS), seed
+                assert doubt_about_difference(maps, fingerprints, found, THRESHOLDS), seed
                 doubted += 1
     assert doubted >= 5
 

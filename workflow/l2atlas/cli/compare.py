@@ -48,13 +48,13 @@ def command(
     maps = read_map(first, for_first), read_map(second, for_second)
     dies, fingerprints = zip(*map(_sound_die, (first, second), maps), strict=True)
     found = compare(fingerprints[0], fingerprints[1], thresholds)
-    if doubt := doubt_about_difference(dies, found, thresholds):
+    if doubt := doubt_about_difference(dies, fingerprints, found, thresholds):
         raise InputError(f"a map may be unsound: {doubt}")
     show(asdict(found), _describe, as_json)
 
 
 def _sound_die(path: Path, latency: "LatencyMap") -> tuple["SliceMap", "Fingerprint"]:
-    from l2atlas.models.fingerprint import Fingerprint
+    from l2atlas.models.fingerprint import Fingerprint, unsound
     from l2atlas.models.slice_map import reduce_to_slices
     from l2atlas.readers.files import name_of
 
@@ -62,7 +62,7 @@ def _sound_die(path: Path, latency: "LatencyMap") -> tuple["SliceMap", "Fingerpr
         die = reduce_to_slices(latency)
         fingerprint = Fingerprint.of(die)
         if not fingerprint.resolved:
-            raise InputError(f"the map is unsound, and cannot be compared ({die.slices.reason})")
+            raise unsound(die)
         return die, fingerprint
     except InputError as error:
         raise InputError(f"{name_of(path)}: {error}") from error

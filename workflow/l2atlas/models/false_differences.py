@@ -15,9 +15,12 @@ _MOST_CLOCK_DRIFT = 0.015  # Rms over the SMs, as a share of the latency.
 
 
 def doubt_about_difference(
-    maps: Sequence[SliceMap], found: Comparison, thresholds: Thresholds
+    maps: Sequence[SliceMap],
+    fingerprints: Sequence[Fingerprint],
+    found: Comparison,
+    thresholds: Thresholds,
 ) -> str | None:
-    first, second = map(Fingerprint.of, maps)
+    first, second = fingerprints
     if found.floor_plan == "same" or not np.array_equal(first.sms, second.sms):
         return None
     if (sm := _lone_odd_sm(first, second, thresholds)) is not None:

@@ -7,12 +7,23 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
+from l2atlas.latency_map import mean_of_known
 from l2atlas.models.slice_map import SliceMap
 
 _MAX_LONE_LINES = 0.5  # Share of the lines that are alone in their slice.
 _DECIMALS = 3
 # A table of slices does not say how many lines it came from. `quick` has about this many.
 _LINES_PER_LISTED_SLICE = 8
+
+
+def without_clock(sm_means: Floats) -> Floats:
+    """[..., sm] at mean 0 and spread 1. An SM whose turn stayed bad counts as average."""
+    centred = np.nan_to_num(sm_means - mean_of_known(sm_means, axis=-1)[..., None])
+    return np.asarray(centred / np.maximum(centred.std(axis=-1, keepdims=True), 1e-9))
+
+
+def unsound(die: SliceMap) -> InputError:
+    return InputError(f"the map is unsound, and cannot be compared ({die.slices.reason})")
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class Fingerprint:
         lone_lines = np.count_nonzero(np.bincount(slices.of_line) == 1)
         # Cells that stray alike are also what a clock step in the middle of one SM's turn leaves.
         if slices.disturbed or slices.strays.recurring:
-            raise InputError(f"the map is unsound, and cannot be compared ({slices.reason})")
+            raise unsound(die)
         too_sparse = lone_lines > _MAX_LONE_LINES * lines and not die.lines.one_line_per_slice
         if slices.count < 2 or too_sparse:
             raise InputError(

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from l2atlas.arrays import Floats, Ints
+from l2atlas.arrays import Ints
 from l2atlas.models.comparison import Comparison, Thresholds, compare
-from l2atlas.models.fingerprint import Fingerprint
+from l2atlas.models.fingerprint import Fingerprint, without_clock
 from l2atlas.models.statistics import rms_distances
 
 
@@ -16,7 +16,7 @@ class Fleet:
 
     def __init__(self, fingerprints: list[Fingerprint], thresholds: Thresholds) -> None:
         self._fingerprints, self._thresholds = fingerprints, thresholds
-        self._outlines = [_outline(fingerprint) for fingerprint in fingerprints]
+        self._outlines = [without_clock(own.sm_means()) for own in fingerprints]
         self.compared: dict[tuple[int, int], Comparison] = {}
 
     def compare(self, first: int, second: int) -> Comparison:
@@ -68,9 +68,3 @@ class Fleet:
         return [
             others[k] for k in np.argsort(rms_distances(self._outlines[index][None], outlines)[0])
         ]
-
-
-def _outline(fingerprint: Fingerprint) -> Floats:
-    """Each SM's mean, free of the clock's scale and offset."""
-    means = fingerprint.sm_means()
-    return np.asarray((means - means.mean()) / (means.std() or 1))

@@ -7,6 +7,7 @@ import numpy as np
 from l2atlas.arrays import Floats, Mask
 from l2atlas.experiments.findings import Result
 from l2atlas.latency_map import mean_of_known
+from l2atlas.models.fingerprint import without_clock
 from l2atlas.models.statistics import rms_distances
 
 
@@ -30,7 +31,7 @@ def classify_cards(cards: Sequence[Result]) -> tuple[Mask, Mask]:
         training.append(mean_of_known(first[:-1], axis=0))
         held_out.append(first[-1:])
         elsewhere.append(np.concatenate([first[:0], *(process[-1:] for process in others)]))
-    centroids = _without_clock(np.array(training))
+    centroids = without_clock(np.array(training))
     return _hits(held_out, centroids), _hits(elsewhere, centroids)
 
 
@@ -38,11 +39,5 @@ def _hits(launches_of_card: list[Floats], centroids: Floats) -> Mask:
     truth = np.repeat(np.arange(len(centroids)), [len(own) for own in launches_of_card])
     if not len(truth):
         return np.zeros(0, np.bool_)
-    distances = rms_distances(_without_clock(np.concatenate(launches_of_card)), centroids)
+    distances = rms_distances(without_clock(np.concatenate(launches_of_card)), centroids)
     return np.asarray(distances.argmin(axis=1) == truth)
-
-
-def _without_clock(means: Floats) -> Floats:
-    """Each row at mean 0 and spread 1. An SM whose turn stayed bad counts as average."""
-    centred = np.nan_to_num(means - mean_of_known(means, axis=1)[:, None])
-    return np.asarray(centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-9))
