@@ -1,8 +1,6 @@
 import json
 
-from typer.testing import CliRunner
-
-from l2atlas.cli import app
+from tests.cli.in_process import l2atlas
 from tests.planted import partitioned_die
 from tests.stored_maps import map_table, save_map
 
@@ -32,7 +30,7 @@ def test_a_curve(project):
 
 def test_a_knee_that_rests_on_one_size_is_a_warning():
     text = "".join(f"{2**n},{200 if n < 25 else 500}\n" for n in range(16, 26))
-    printed = CliRunner().invoke(app, ["analyze", "-"], input=f"bytes,cycles\n{text}").output
+    printed = l2atlas("analyze", "-", stdin=f"bytes,cycles\n{text}").output
     assert "may be a spike" in printed
 
 
@@ -48,10 +46,10 @@ def test_standard_input_with_named_columns_and_a_series():
     levels = {"a": (100, 400), "b": (200, 500)}
     text = "".join(f"{g} {2**n} {own[n > 8]}\n" for g, own in levels.items() for n in range(16))
     options = ["--columns", "bytes=2:KiB,cycles=3", "--where", "1=b", "--json"]
-    printed = CliRunner().invoke(app, ["analyze", "-", *options], input=text).stdout
+    printed = l2atlas("analyze", "-", *options, stdin=text).stdout
     assert json.loads(printed)["plateaus"][0] == {"cycles": 200, "up_to_bytes": 2**18}
 
 
 def test_an_observation_on_standard_input(tmp_path):
     content = save_map(tmp_path, partitioned_die(12, 6), 0).read_bytes()
-    assert "6, resolved" in CliRunner().invoke(app, ["analyze", "-"], input=content).stdout
+    assert "6, resolved" in l2atlas("analyze", "-", stdin=content).stdout

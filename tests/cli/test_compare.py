@@ -3,12 +3,11 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
-from l2atlas.cli import app
 from l2atlas.errors import InputError
 from l2atlas.experiments.topology.exports import latency_rows
 from l2atlas.models.slice_map import reduce_to_slices
+from tests.cli.in_process import l2atlas
 from tests.planted import partitioned_die
 from tests.stored_maps import map_table
 
@@ -20,7 +19,7 @@ def write_map(path, die, seed=0, lines=100, scale=1.0):
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, ["compare", *arguments], catch_exceptions=False).stdout
+    return l2atlas("compare", *arguments).stdout
 
 
 def test_json_and_text_give_the_verdict(tmp_path):

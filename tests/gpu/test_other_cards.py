@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from l2atlas.arrays import select_rows, stack_rows
+from l2atlas.config import load_config
 from l2atlas.experiments.hierarchy.answers import Answered
 from l2atlas.experiments.hierarchy.probes import stalls as stalls_probe
 from l2atlas.experiments.hierarchy.probes.bench import Bench
@@ -17,8 +18,7 @@ from tests.fake_gpu.profiles import PROFILES
 @pytest.mark.parametrize("card", PROFILES)
 def test_the_map_finds_every_slice_and_partition(fake_gpu, tmp_path, card):
     machine = fake_gpu(**PROFILES[card])
-    with open_job("map", preset="quick") as job:
-        settings = job.settings
+    settings = load_config({"preset": "quick"}).map
     observation = observed("map", tmp_path, preset="quick")
     found = findings_of(observation)
 
@@ -46,7 +46,8 @@ def test_capacity_finds_a_far_plateau_only_with_two_partitions(fake_gpu, tmp_pat
 
 def test_stability_compares_maps_at_one_level_of_a_hopping_clock(fake_gpu, tmp_path):
     fake_gpu(**PROFILES["l40"])
-    found = findings_of(observed("stability", tmp_path, preset="quick"))
+    patient = {"cooldown_seconds": 3600}  # So that a slow machine does not end the wait.
+    found = findings_of(observed("stability", tmp_path, preset="quick", stability=patient))
     assert found.value("stability_r") > 0.9999
     assert found.value("stability_rms") < 0.2
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from l2atlas.models.plateaus import find_plateaus
+from l2atlas.sizes import MIB
 
-MIB = 2**20
 SEEDS = range(60)
 
 

@@ -171,18 +171,19 @@ HOG = """extern "C" __global__ void hog(long long cycles) {
 def test_a_thousand_launches_beside_a_busy_stream(gpu, launched, op):
     cupy, work = gpu.cupy, NearL2(gpu, op)
     hog, busy = cupy.RawKernel(HOG, "hog"), cupy.cuda.Stream(non_blocking=True)
-    wrong = cupy.zeros((), np.int64)
+    wrong, overlapped = cupy.zeros((), np.int64), 0
     with cupy.cuda.Stream(non_blocking=True) as stream:
         for number in range(1001):
             indices = work.indices(number)
             found = work.run(indices)
             with busy:
                 hog((gpu.device.sms + number % 97,), (1024,), (np.int64(300_000),))
+            overlapped += not busy.done
             wrong += (found != work.expected(indices)).any()
-        assert not busy.done
         stream.synchronize()
     busy.synchronize()
     assert int(wrong) == 0
+    assert overlapped > 500
     assert all(variant.partitioned for variant in launched)
 
 

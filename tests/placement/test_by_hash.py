@@ -12,6 +12,7 @@ from l2atlas.mapping import by_hash
 from l2atlas.placement import buffer_map, map_buffer
 from tests.fake_gpu.in_process import forget_gpus
 from tests.fake_gpu.modules import cupy
+from tests.placement.right_maps import assert_right
 from tests.planted_hash import plant_in, planted_hash
 
 SLICES, PAGE, SIZE = 12, 1 << 16, 1 << 21
@@ -40,16 +41,9 @@ def new_array(size=SIZE, skip=0):
 
 
 def right_map(machine, array=None, **options):
-    """A map in which every line has its slice, and the latencies of one clock."""
     array = new_array() if array is None else array
     mapped = map_buffer(array, **options)
-    offsets = np.append(np.arange(0, len(array), 128), len(array) - 1)
-    truth, found = machine.memory.slice_of(array.data.ptr + offsets), mapped.slices_of(offsets)
-    assert len(set(zip(truth, found, strict=True))) == len(mapped.partition_of_slice) == SLICES
-    names = found[np.unique(truth, return_index=True)[1]]
-    cycles = np.array([mapped.latency(op)[:, names] for op in machine.die.cycles])
-    planted = np.array(list(machine.die.cycles.values()))
-    assert np.abs(cycles - np.median(cycles / planted) * planted).max() < 0.5
+    assert_right(machine, mapped, array)
     return mapped
 
 

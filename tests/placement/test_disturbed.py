@@ -10,6 +10,7 @@ from l2atlas.mapping import fast_map, steadiness
 from l2atlas.mapping.fast_map import map_quickly
 from l2atlas.placement import map_buffer
 from tests.fake_gpu.modules import cupy
+from tests.placement.right_maps import assert_right
 
 LAUNCH_NS = 300e3  # The host's time for a launch.
 STEP = 15 / 1500  # The smallest change of the SM clock.
@@ -33,20 +34,6 @@ def machine(fake_gpu, monkeypatch):
 @pytest.fixture
 def array(machine):
     return cupy.zeros(1 << 18, np.uint8)
-
-
-def assert_right(machine, mapped, array):
-    """Every line has its slice, and the latencies are those of one clock."""
-    truth = machine.memory.slice_of(array.data.ptr + mapped.lines())
-    found = mapped.slices_of(mapped.lines())
-    slices = machine.settings.slices
-    assert len(set(zip(truth, found, strict=True))) == len(mapped.partition_of_slice) == slices
-    assert np.array_equal(mapped.partition_of_sm, machine.die.partition_of_sm)
-    cycles = np.array([mapped.latency(op)[:, found] for op in machine.die.cycles])
-    planted = np.array([grid[:, truth] for grid in machine.die.cycles.values()])
-    factor = np.median(cycles / planted)
-    assert np.abs(cycles - factor * planted).max() < 0.5
-    assert mapped.sm_mhz == pytest.approx(factor * machine.settings.mhz, rel=0.003)
 
 
 def launches_of_a_map(machine, array):

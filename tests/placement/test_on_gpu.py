@@ -83,7 +83,7 @@ def test_contents_stay_and_the_map_keeps_its_buffer(gpu):
 def test_a_map_of_other_lines_does_not_hold(gpu):
     mapped = map_buffer(gpu.cupy.zeros(1 << 20, np.uint8))
     np.random.default_rng(0).shuffle(mapped.slice_of_line)
-    assert not mapped.holds()
+    assert mapped.holds() is False
 
 
 def test_mapping_waits_for_the_callers_stream(gpu, module):

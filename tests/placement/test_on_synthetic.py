@@ -6,21 +6,15 @@ import weakref
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from l2atlas.cli import app
-from l2atlas.config import load_config
 from l2atlas.errors import InputError, MeasurementError
-from l2atlas.experiments import describe, load_part
+from l2atlas.experiments import load_part
 from l2atlas.experiments.findings import MEASURED_HERE, Result
-from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.plotting import FigureJob
-from l2atlas.experiments.shared.probing import ProbeJob, observe
-from l2atlas.gpu.devices import visible_devices
-from l2atlas.gpu.exclusive import exclusive_gpu
-from l2atlas.observations import store
 from l2atlas.placement import map_buffer
+from tests.cli.in_process import l2atlas
 from tests.fake_gpu.modules import cupy
+from tests.fake_gpu.probes import findings_of, observed
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +72,7 @@ def test_a_map_keeps_its_buffer_and_notices_other_pages(machine):
     assert alive() is not None
     assert mapped.holds()
     machine.settings.page_shift = 1
-    assert not mapped.holds()
+    assert mapped.holds() is False
 
 
 def test_the_producers_stream_is_awaited(machine):
@@ -104,53 +98,47 @@ def test_unsuitable_memory_is_refused(machine, array, memory_type, message):
         map_buffer(array)
 
 
-def l2atlas(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+def printed_json(*arguments):
+    return json.loads(l2atlas(*arguments, "--json").stdout)
 
 
 @pytest.mark.parametrize(("crowding", "method"), [(0.0, "fast"), (8.0, "serial")])
 def test_the_command_saves_what_analyze_reads(machine, tmp_path, crowding, method):
     machine.settings.crowding = crowding
     file = tmp_path / "map.parquet"
-    measured = json.loads(l2atlas("map", "--json", "--out", file))
+    measured = printed_json("map", "--out", file)
     assert (measured["slices"], measured["method"]) == (machine.settings.slices, method)
     assert measured["load_mean"] == pytest.approx(machine.die.cycles["load"].mean(), abs=0.1)
-    assert json.loads(l2atlas("analyze", "--json", file)).items() <= measured.items()
+    assert printed_json("analyze", file).items() <= measured.items()
     with pytest.raises(InputError, match="never overwritten"):
         l2atlas("map", "--out", file)
 
 
 def test_sweeps_during_a_clock_dip_are_repeated(machine):
     machine.settings.dips = [0.7, 0, 0.7]  # Two of the three windows behind one rep.
-    assert json.loads(l2atlas("map", "--json"))["noise_per_sm"] < 0.01
+    assert printed_json("map")["noise_per_sm"] < 0.01
 
 
 def test_a_window_that_escaped_the_collisions_is_the_one_kept(machine):
     machine.settings.collisions = [1.5] * 4  # Two of the three windows behind each rep.
-    measured = json.loads(l2atlas("map", "--json"))
+    measured = printed_json("map")
     assert (measured["method"], measured["attempts"]) == ("fast", 1)
 
 
 def test_a_slice_that_serial_turns_do_not_confirm_is_not_reported(machine):
     machine.settings.phantom = 2.0
-    measured = json.loads(l2atlas("map", "--json"))
+    measured = printed_json("map")
     assert (measured["slices"], measured["method"]) == (machine.settings.slices, "serial")
 
 
 def measure_makespan(folder):
     knobs = {"buffer_bytes": "8 MiB", "steps": 4, "tasks_per_sm": 64, "planned_tasks": [100]}
-    config = load_config(
-        {"preset": "quick", "makespan": knobs | {"l2_multiples": [0.5], "examples": []}}
-    )
-    with exclusive_gpu(visible_devices()[0]) as gpu:
-        job = ProbeJob(gpu, "makespan", "test", 0, 1, config.makespan, config.timing)
-        ((provenance, columns),) = observe(job)
-    return store.read(store.save(folder, provenance, columns, describe("makespan").columns))
+    knobs |= {"l2_multiples": [0.5], "examples": []}
+    return observed("makespan", folder, preset="quick", makespan=knobs)
 
 
 def test_makespan_recovers_the_planted_gain(machine, tmp_path):
-    job = AnalysisJob("makespan", {"makespan": [measure_makespan(tmp_path)]}, {}, 0)
-    findings = load_part("makespan", "analysis").analyse(job)
+    findings = findings_of(measure_makespan(tmp_path))
     assert findings.value("fast_map_rms") < 0.1
     assert findings.value("fast_map_slices") == machine.settings.slices
     assert findings.value("makespan_cut_atomic_against_queue") > 0.2

@@ -12,7 +12,7 @@ from l2atlas.readers.options import ReadOptions
 from l2atlas.report.overview import quantity_grid
 from l2atlas.report.tables import summary_rows
 from tests.planted import partitioned_die
-from tests.report.test_load import die, written
+from tests.report.small_results import die, written
 from tests.stored_maps import save_map
 
 
