@@ -13,6 +13,7 @@ class Card:
     def __init__(self, capability=(9, 0), l2_bytes=L2):
         self.device = SimpleNamespace(l2_bytes=l2_bytes, sms=132, compute_capability=capability)
         self.device.architecture = Device.architecture.fget(self.device)
+        self.device.index = 0
 
     def attribute(self, name):
         return 1024

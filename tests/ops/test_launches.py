@@ -1,5 +1,6 @@
 """What the rule and the launcher ask of a kernel, which no kernel checks."""
 
+from fractions import Fraction
 from itertools import product
 from types import SimpleNamespace
 
@@ -11,22 +12,25 @@ from l2atlas.ops.kernels import KernelVariant, Launcher, Pointers, Sizes, unit_b
 from tests.ops.card import L2, Card
 
 
-def chosen_variants(op, l2_bytes):
+def chosen_variants(op, l2_bytes, fewest_sms):
     device = Card(l2_bytes=l2_bytes).device
     tables, batches = np.geomspace(0.05, 20, 40), 2 ** np.arange(8, 27)
     for row_bytes, table, batch in product((1, 4, 8, 16, 512), tables, batches.tolist()):
         element = "float32" if row_bytes > 1 else "int8"
         shape = min(16, row_bytes), int(table * l2_bytes) // row_bytes, row_bytes, batch
         sizes = Sizes(op, element, "int32", "int32", *shape, batch // 64 * (op == "embedding_bag"))
-        yield unit_bytes_of(device, sizes), choice.plain_variant(device, sizes)
+        plain = choice.plain_variant(device, sizes)
+        sizes = sizes._replace(smaller_share=Fraction(fewest_sms, device.sms))
+        assert choice.plain_variant(device, sizes) == plain  # It is chosen with no map.
+        yield unit_bytes_of(device, sizes), plain
         if choice.partitions_pay(device, sizes):
             yield unit_bytes_of(device, sizes), choice.partitioned_variant(device, sizes)
 
 
-@pytest.mark.parametrize("l2_bytes", [L2, 60 << 20])
+@pytest.mark.parametrize(("l2_bytes", "fewest_sms"), [(L2, 66), (60 << 20, 62)])
 @pytest.mark.parametrize("op", ["take", "scatter_add", "embedding_bag"])
-def test_the_rule_asks_only_for_what_the_kernel_can_do(op, l2_bytes):
-    chosen = set(chosen_variants(op, l2_bytes))
+def test_the_rule_asks_only_for_what_the_kernel_can_do(op, l2_bytes, fewest_sms):
+    chosen = set(chosen_variants(op, l2_bytes, fewest_sms))
     assert {variant.partitioned for _, variant in chosen} == {False, True}
     for unit_bytes, variant in chosen:
         assert variant.in_flight in (1, 2, 4, 8, 16)
@@ -34,6 +38,20 @@ def test_the_rule_asks_only_for_what_the_kernel_can_do(op, l2_bytes):
         assert variant.passes >= 1
         assert not variant.sorts or (op == "embedding_bag" and variant.passes == 1)
         assert not variant.prefetches or (op == "scatter_add" and not variant.apart)
+
+
+@pytest.mark.parametrize("fewest_sms", [66, 64, 62, 40])
+@pytest.mark.parametrize("needed", [1, 7, 128, 1000])
+def test_the_smaller_partition_gets_blocks_for_the_whole_batch(monkeypatch, fewest_sms, needed):
+    grids, share = [], Fraction(fewest_sms, 132)
+    arrivals = SimpleNamespace(argument=lambda pages, _: pages)
+    monkeypatch.setattr(kernels, "_kernel", lambda *_: lambda grid, *_, **__: grids.extend(grid))
+    monkeypatch.setattr(kernels, "_resident_blocks", lambda *_: 264)
+    monkeypatch.setattr(kernels, "arrivals_on", lambda _: arrivals)
+    sizes = Sizes("take", "float32", "int32", "int32", 4, 1000, 4, 1024 * needed, 0, share)
+    variant = KernelVariant(partitioned=True, in_flight=4, threads=256, resident=False)
+    Launcher(Card(), sizes, variant)(Pointers(1, 2, 3), SimpleNamespace(ptr=0), kernels._NO_MAP)
+    assert [int(blocks * share) for blocks in grids] == [needed]
 
 
 @pytest.fixture

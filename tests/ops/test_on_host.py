@@ -1,6 +1,7 @@
 """The references, the checks of a call, the choice of a kernel, and that each build compiles."""
 
 import contextlib
+from fractions import Fraction
 from itertools import count, product
 from types import SimpleNamespace
 
@@ -73,22 +74,28 @@ def test_a_bad_call_is_refused_with_its_cause(array, call, message):
 
 
 @pytest.mark.parametrize(
-    ("size", "batch", "pages", "partitioned"),
+    ("op", "size", "batch", "fewest_sms", "partitioned"),
     [
-        (1.1, 1 << 20, "found", True),
-        (1.1, 1 << 20, None, False),
-        (1.1, 1000, "found", False),
-        (0.3, 1 << 20, "found", False),
-        (16, 1 << 20, "found", False),
+        ("take", 1.1, 1 << 20, 66, True),
+        ("take", 1.1, 1 << 20, 62, True),
+        ("take", 1.1, 1 << 20, None, False),
+        ("take", 1.1, 1000, 66, False),
+        ("take", 0.3, 1 << 20, 66, False),
+        ("take", 16, 1 << 20, 66, False),
+        ("scatter_add", 1.1, 1 << 20, 64, True),
+        ("scatter_add", 1.1, 1 << 20, 63, False),  # Its registers cannot hold the batch.
+        ("scatter_add", 1.1, 1 << 19, 63, True),
     ],
 )
-def test_partitions_are_used_near_l2_if_there_are_any(
-    array, monkeypatch, size, batch, pages, partitioned
+def test_partitions_are_used_near_l2_if_there_are_any_that_suit(
+    array, monkeypatch, op, size, batch, fewest_sms, partitioned
 ):
-    used = []
-    monkeypatch.setattr(calls, "pages_of", lambda *_: pages)
+    used, die = [], SimpleNamespace(smaller_share=Fraction(fewest_sms or 0, 132))
+    monkeypatch.setattr(calls, "pages_of", lambda *_: fewest_sms and "found")
+    monkeypatch.setattr(calls, "find_die_partitions", lambda _: die)
     monkeypatch.setattr(calls, "Launcher", lambda _, __, variant: lambda *_: used.append(variant))
-    ops.take(array(int(size * L2) // 4), array(batch, "i4"), out=array(batch))
+    moved = {"out" if op == "take" else "values": array(batch)}
+    getattr(ops, op)(array(int(size * L2) // 4), array(batch, "i4"), **moved)
     assert [variant.partitioned for variant in used] == [partitioned]
 
 

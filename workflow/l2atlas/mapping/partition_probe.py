@@ -1,6 +1,7 @@
 """Launching the kernels of l2atlas_partition_probe.cuh, which time words and judge the times."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -54,6 +55,11 @@ class DiePartitions:
     @property
     def run_bytes(self) -> int:
         return int(self.page["run_bytes"][0])
+
+    @property
+    def smaller_share(self) -> Fraction:
+        """Of the SMs, in the partition that has fewer."""
+        return Fraction(int(self.page["sms"].min()), len(self.sms))
 
 
 @dataclass(frozen=True, eq=False)

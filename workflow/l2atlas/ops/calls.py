@@ -13,6 +13,7 @@ import numpy as np
 from l2atlas.errors import InputError
 from l2atlas.gpu.compiler import import_cupy
 from l2atlas.gpu.context import Gpu, open_gpu
+from l2atlas.mapping.partition_probe import find_die_partitions
 from l2atlas.ops.choice import partitioned_variant, partitions_pay, plain_variant
 from l2atlas.ops.kernels import INDEX_TYPES, NUMBER_TYPES, Launcher, Op, Pointers, Sizes
 from l2atlas.ops.libraries import Array, library_of
@@ -146,7 +147,7 @@ class _Call:
         stream, pages = self._library.stream(table.device), None
         if choice.wants_partitions:
             pages = pages_of(choice.gpu, table.pointer, table.size, stream)
-        (choice.plain if pages is None else choice.partitioned)(pointers, stream, pages)
+        (choice.plain if pages is None else choice.with_map)(pointers, stream, pages)
 
     def _beside_table(self, array: Any, name: str) -> Array:
         given = self._library.describe(array, name)
@@ -173,8 +174,13 @@ class _Choice:
         return Launcher(self.gpu, self._sizes, plain_variant(self.gpu.device, self._sizes))
 
     @cached_property
-    def partitioned(self) -> Launcher:
-        return Launcher(self.gpu, self._sizes, partitioned_variant(self.gpu.device, self._sizes))
+    def with_map(self) -> Launcher:
+        """Only now is it known how the SMs are split, and that can take the gain away."""
+        device = self.gpu.device
+        sizes = self._sizes._replace(smaller_share=find_die_partitions(device.index).smaller_share)
+        if not partitions_pay(device, sizes):
+            return self.plain
+        return Launcher(self.gpu, sizes, partitioned_variant(device, sizes))
 
 
 @lru_cache(maxsize=1024)

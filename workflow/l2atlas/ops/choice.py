@@ -19,6 +19,8 @@ _PASS = 0.45  # The range of one pass, which must fit twice.
 _MOST_PASSES = 8
 _SMALL, _MEDIUM, _LARGE, _HUGE = 0.25, 0.4, 1.3, 5  # Batches, by the sectors that they ask for.
 _TINY = 0.04  # Too small to repay the half microsecond in which blocks claim their shares.
+_FEW_WORDS = 0.1  # To add in passes that prefetch, a batch of words must be larger.
+_NEARLY_FULL = 0.8  # Below it, large blocks leave SMs idle.
 _FEW_BAGS, _MANY_BAGS = 32, 512  # For each SM, which runs up to 64 at once.
 _LONG_BAG, _WIDE_BAG_ROW = 32, 256
 _SORTED_BAG = 64  # The kernel sorts this many indices at a time.
@@ -26,6 +28,10 @@ _MOST_IN_FLIGHT, _MOST_BYTES_IN_FLIGHT, _HOLDING_THREADS = 16, 128, 1024
 
 # Both take the loads in flight first, and then the threads of a block.
 _plain, _partitioned = partial(KernelVariant, False), partial(KernelVariant, True)
+
+
+def _loads_to_hold(units_per_sm: float) -> int:
+    return 1 << math.ceil(math.log2(max(1, units_per_sm / _HOLDING_THREADS)))
 
 
 class _Demand:
@@ -38,11 +44,19 @@ class _Demand:
         self.word_rows, self.wide_rows = sizes.row_bytes <= 4, sizes.row_bytes >= SECTOR_BYTES
 
         unit_bytes = unit_bytes_of(device, sizes)
-        units_per_sm = sizes.index_count * sizes.row_bytes / unit_bytes / device.sms
+        units = sizes.index_count * sizes.row_bytes / unit_bytes
         # The loads in flight with which one block on each SM holds the whole batch.
-        self.holding: int = 2 ** math.ceil(math.log2(max(1, units_per_sm / _HOLDING_THREADS)))
-        self.can_hold_twice = 2 * self.holding <= _MOST_IN_FLIGHT  # Once in each partition.
+        self.holding = _loads_to_hold(units / device.sms)
+        self.can_hold_twice = 2 * self.holding <= _MOST_IN_FLIGHT
         self.most_in_flight = min(_MOST_IN_FLIGHT, _MOST_BYTES_IN_FLIGHT // unit_bytes)
+        self.few_adds = self.batch < (_FEW_WORDS if self.word_rows else _SMALL)
+
+        # Each partition looks at the whole batch, so the one with fewer SMs sets the pace.
+        self.unequal = 2 * sizes.smaller_share < 1
+        in_partition = units / float(device.sms * sizes.smaller_share)
+        self.holding_in_partition = _loads_to_hold(in_partition)
+        self.partition_can_hold = self.holding_in_partition <= _MOST_IN_FLIGHT
+        self.fills_partition = in_partition > _NEARLY_FULL * _MOST_IN_FLIGHT * _HOLDING_THREADS
 
         self.few_bags = sizes.bags < _FEW_BAGS * device.sms
         self.many_bags = sizes.bags > _MANY_BAGS * device.sms
@@ -84,7 +98,7 @@ def _pays_in_take(demand: _Demand) -> bool:
     table, batch = demand.table, demand.batch
     if demand.wide_rows:
         return batch > _LARGE and 0.25 < table < 1.4
-    if not demand.word_rows or 1 <= batch <= _HUGE:
+    if not demand.word_rows or (batch >= 1 and (batch <= _HUGE or demand.unequal)):
         return _FITS_TWICE < table <= 1.25
     return _FITS_TWICE < table <= (_FAR_PAST_L2 if batch < _MEDIUM else 1.45 if batch < 1 else 1.35)
 
@@ -107,7 +121,7 @@ def _plain_take(demand: _Demand) -> KernelVariant:
     if demand.word_rows and _PASS < table <= _FITS_TWICE and _TINY <= batch < _LARGE:
         if batch < _MEDIUM:
             return _plain(2, resident=False, kept=0.25)
-        return _plain(demand.in_flight(1), 1024, passes=4)
+        return _plain(demand.in_flight(1), resident=False, passes=4)
     if table <= _FITS_TWICE or batch < _SMALL:
         return _plain(2 if batch < _MEDIUM else 1, resident=False, kept=0.45)
     if batch > _HUGE and table < 1:
@@ -125,23 +139,26 @@ def _pays_in_scatter(demand: _Demand) -> bool:
     table, batch = demand.table, demand.batch
     if demand.wide_rows:
         return batch > _LARGE and 0.25 < table < 1
-    if batch < _SMALL:
+    if demand.few_adds:
         return _FITS_TWICE < table < 1
-    return demand.word_rows and demand.can_hold_twice and _FITS_TWICE < table < _FAR_PAST_L2
+    largest = _FAR_PAST_L2 if demand.fills_partition else 1.45
+    return demand.word_rows and demand.partition_can_hold and _FITS_TWICE < table < largest
 
 
 def _partitioned_scatter(demand: _Demand) -> KernelVariant:
     table = demand.table
-    if demand.batch < _SMALL:
+    if demand.few_adds or (demand.batch < _SMALL and table < 0.7):
         return _partitioned(4)
-    if demand.wide_rows or not demand.can_hold_twice:
+    if demand.wide_rows or not demand.partition_can_hold:
         passes = 1 if table < 0.85 else 2 if table < 1.2 else 3
         return _partitioned(1 if demand.wide_rows else 2, 1024, passes=passes, apart=True)
     if table < 0.7:
         return _partitioned(4, 1024, passes=2)
     passes = 3 if table < 0.85 else 4 if table < 1 else 8 if table < 1.45 else 16
-    kept = 0.9 if table > 1 else None
-    return _partitioned(2 * demand.holding, 1024, passes=passes, kept=kept, prefetches=True)
+    held = _partitioned(demand.holding_in_partition, passes=passes, prefetches=True)
+    if demand.fills_partition:
+        return held._replace(threads=1024, kept=0.9 if table > 1 else None)
+    return held._replace(kept=0.75 if table > 0.85 else None)
 
 
 def _plain_scatter(demand: _Demand) -> KernelVariant:
@@ -155,8 +172,11 @@ def _plain_scatter(demand: _Demand) -> KernelVariant:
     if demand.wide_rows:
         return _scatter_by_launches(2 if table <= _FAR_PAST_L2 and demand.passes > 1 else 1)
     if batch < _SMALL:
-        far = table > 2 * _FAR_PAST_L2
-        return _plain(2, 1024, kept=0.2) if far else _plain(2, 1024, passes=6, kept=0.45)
+        if table > 2 * _FAR_PAST_L2:
+            return _plain(2, 1024, kept=0.2)
+        if demand.few_adds:
+            return _plain(2, 1024, passes=6, kept=0.45)
+        return _plain(max(2, holding), 1024, passes=16, kept=0.45)
     if holding > demand.most_in_flight:
         passes = demand.passes
         return _scatter_by_launches(3 if passes == 1 and table < 2 * batch else passes)

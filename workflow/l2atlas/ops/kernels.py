@@ -1,9 +1,11 @@
 """Building and launching one variant of an op's kernel."""
 
+import math
 import string
 import struct
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from functools import cache
 from itertools import cycle
 from typing import Any, Literal, NamedTuple
@@ -55,6 +57,7 @@ class Sizes(NamedTuple):
     row_bytes: int
     index_count: int
     bags: int = 0
+    smaller_share: Fraction = Fraction(1, 2)  # Of the SMs, in the partition that has fewer.
 
     @property
     def table_bytes(self) -> int:
@@ -112,10 +115,10 @@ class Launcher:
             threads = sizes.bags * -(-row_units // _WARP) * _WARP
         else:
             threads = -(-sizes.index_count * row_units // variant.in_flight)
-        blocks = -(-threads // variant.threads) * (2 if variant.partitioned else 1)
+        blocks = -(-threads // variant.threads)
+        if variant.partitioned:  # Or the smaller partition needs a second round for its last few.
+            blocks = math.ceil(blocks / sizes.smaller_share)
         most = _resident_blocks(gpu, self._kernel, variant.threads)
-        if variant.partitioned and variant.passes > 1 and not variant.apart:
-            blocks += blocks // 8  # So that the smaller partition, too, holds all the indices.
         self._shape = (min(blocks, most if variant.resident else _MAX_BLOCKS),), (variant.threads,)
 
         kept_rows = sizes.rows

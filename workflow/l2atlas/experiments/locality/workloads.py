@@ -12,6 +12,7 @@ from l2atlas import ops
 from l2atlas.errors import MeasurementError
 from l2atlas.experiments.locality.spec import BAG_LENGTH, MAX_BATCH, Case
 from l2atlas.gpu.context import DeviceArray, Gpu
+from l2atlas.mapping.partition_probe import find_die_partitions
 from l2atlas.ops.kernels import KernelVariant, Launcher, Pointers, Sizes
 from l2atlas.placement import map_partitions
 from l2atlas.sizes import SECTOR_BYTES
@@ -54,7 +55,9 @@ class OpCalls:
     def __init__(self, arrays: Arrays, case: Case, table_size: float, batch: int) -> None:
         self.gpu, self.op = arrays.gpu, case.op
         cupy, width = self.gpu.cupy, case.row_bytes // 4
-        self.sizes = sizes_of(case, int(table_size * self.gpu.device.l2_bytes), batch)
+        die = find_die_partitions(self.gpu.device.index)
+        sizes = sizes_of(case, int(table_size * self.gpu.device.l2_bytes), batch)
+        self.sizes = sizes._replace(smaller_share=die.smaller_share)
         rows = self.sizes.rows
         row_shape = (width,) if width > 1 else ()
         self.table = arrays.tables[: rows * width].reshape(rows, *row_shape)
