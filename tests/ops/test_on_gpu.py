@@ -133,17 +133,17 @@ def test_a_table_of_over_2_to_the_32_units(gpu):
 
 
 class NearL2:
-    """A table and batches for which the op keeps to partitions, and CuPy's answers."""
+    """A table and batches for which the op keeps even to unequal partitions, and CuPy's answers."""
 
     def __init__(self, gpu, op):
         cupy = self.cupy = gpu.cupy
         size, width = {"take": (1.1, 1), "scatter_add": (0.8, 1), "embedding_bag": (1.3, 128)}[op]
         rows = int(size * gpu.device.l2_bytes) // (4 * width)
         rng = np.random.default_rng(0)
-        self.op, self.batch = op, BATCH // (8 if op == "embedding_bag" else 1)
+        self.op, self.batch = op, BATCH // {"take": 1, "scatter_add": 2, "embedding_bag": 8}[op]
         self.table = cupy.asarray(rng.integers(100, size=(rows, width)).astype(np.float32))
         self.drawn = cupy.asarray(rng.integers(rows, size=2 * BATCH, dtype=np.int32))
-        self.shadow, self.ones = self.table.copy(), cupy.ones((BATCH, 1), np.float32)
+        self.shadow, self.ones = self.table.copy(), cupy.ones((self.batch, 1), np.float32)
         cupy.cuda.Device().synchronize()
 
     def indices(self, number):

@@ -21,7 +21,7 @@ _SMALL, _MEDIUM, _LARGE, _HUGE = 0.25, 0.4, 1.3, 5  # Batches, by the sectors th
 _TINY = 0.04  # Too small to repay the half microsecond in which blocks claim their shares.
 _FEW_WORDS = 0.1  # To add in passes that prefetch, a batch of words must be larger.
 _NEARLY_FULL = 0.8  # Below it, large blocks leave SMs idle.
-_FEW_BAGS, _MANY_BAGS = 32, 512  # For each SM, which runs up to 64 at once.
+_BAGS_AT_ONCE, _FEW_BAGS, _MANY_BAGS = 64, 32, 512  # For each SM.
 _LONG_BAG, _WIDE_BAG_ROW = 32, 256
 _SORTED_BAG = 64  # The kernel sorts this many indices at a time.
 _MOST_IN_FLIGHT, _MOST_BYTES_IN_FLIGHT, _HOLDING_THREADS = 16, 128, 1024
@@ -47,6 +47,7 @@ class _Demand:
         units = sizes.index_count * sizes.row_bytes / unit_bytes
         # The loads in flight with which one block on each SM holds the whole batch.
         self.holding = _loads_to_hold(units / device.sms)
+        self.fills_blocks = units / device.sms > _NEARLY_FULL * self.holding * _HOLDING_THREADS
         self.can_hold_twice = 2 * self.holding <= _MOST_IN_FLIGHT
         self.most_in_flight = min(_MOST_IN_FLIGHT, _MOST_BYTES_IN_FLIGHT // unit_bytes)
         self.few_adds = self.batch < (_FEW_WORDS if self.word_rows else _SMALL)
@@ -58,8 +59,8 @@ class _Demand:
         self.partition_can_hold = self.holding_in_partition <= _MOST_IN_FLIGHT
         self.fills_partition = in_partition > _NEARLY_FULL * _MOST_IN_FLIGHT * _HOLDING_THREADS
 
-        self.few_bags = sizes.bags < _FEW_BAGS * device.sms
-        self.many_bags = sizes.bags > _MANY_BAGS * device.sms
+        self.bags_per_sm = sizes.bags / device.sms
+        self.few_bags, self.many_bags = self.bags_per_sm < _FEW_BAGS, self.bags_per_sm > _MANY_BAGS
         self.long_bags = sizes.index_count >= _LONG_BAG * sizes.bags
         # Reading the rows outweighs reading a bag's indices again and writing its sum.
         self.heavy_bags = self.long_bags and sizes.row_bytes >= _WIDE_BAG_ROW
@@ -167,6 +168,8 @@ def _plain_scatter(demand: _Demand) -> KernelVariant:
         return _plain(2, resident=False)
     if table <= _FITS_TWICE:
         if table > 0.4 and not demand.wide_rows and demand.can_hold_twice:
+            if not (demand.fills_blocks or demand.few_adds):
+                return _plain(1, resident=False, passes=3)
             return _plain(max(2, holding), 1024, passes=4 if batch > _SMALL else 1)
         return _plain(2, resident=False)
     if demand.wide_rows:
@@ -183,7 +186,13 @@ def _plain_scatter(demand: _Demand) -> KernelVariant:
     if holding == demand.most_in_flight:
         prefetches = (1 if demand.can_hold_twice else 1.4) < table <= _FAR_PAST_L2
         return _plain(holding, 1024, passes=16 if prefetches else 8, prefetches=prefetches)
-    return _plain(holding, 1024, passes=16) if table < 1 else _plain(2 * holding, 512, passes=16)
+    if table < 1:
+        return _plain(holding, 1024, passes=16)
+    held = _plain(2 * holding, 512, passes=16)
+    if 1.45 <= table <= _FAR_PAST_L2:
+        prefetches = demand.fills_blocks and 2 * holding == _MOST_IN_FLIGHT
+        return held._replace(kept=0.2 if prefetches else 0.45, prefetches=prefetches)
+    return held
 
 
 def _scatter_by_launches(passes: int) -> KernelVariant:
@@ -192,7 +201,8 @@ def _scatter_by_launches(passes: int) -> KernelVariant:
 
 def _pays_in_bag(demand: _Demand) -> bool:
     """With more bags, sorting keeps the plain kernel at the full bandwidth of L2."""
-    suits = demand.sizes.can_add_partial_sums and demand.heavy_bags and demand.few_bags
+    few_twice = 2 * demand.bags_per_sm <= _FEW_BAGS  # Both partitions work on every bag.
+    suits = demand.sizes.can_add_partial_sums and demand.heavy_bags and few_twice
     return suits and demand.batch > _SMALL and 1 < demand.table <= _FAR_PAST_L2
 
 
@@ -209,6 +219,8 @@ def _plain_bag(demand: _Demand) -> KernelVariant:
     if demand.few_bags:
         if sortable and table < 0.7:
             return _plain(8, sorts=True)
+        if sortable and 2 * demand.bags_per_sm > _FEW_BAGS and 1 < table <= _FAR_PAST_L2:
+            return _plain(4, sorts=True)
         kept = 0.6 if table < 1 else 0.75 if table <= _FAR_PAST_L2 else 0.2
         return _plain(8 if heavy and table > _FITS_TWICE else 4, resident=False, kept=kept)
     apart = heavy and many and sizes.can_add_partial_sums and demand.passes > 1
@@ -216,6 +228,8 @@ def _plain_bag(demand: _Demand) -> KernelVariant:
         return _plain(2, 1024, passes=math.ceil(table / 0.5), apart=True)
     if sortable and table > _FAR_PAST_L2:
         return _plain(1, resident=False, sorts=True)
+    if sortable and _BAGS_AT_ONCE < demand.bags_per_sm < 1.25 * _BAGS_AT_ONCE:
+        return _plain(4, sorts=True)  # The last few would otherwise run by themselves.
     if sortable:
         least = 1.45 if sizes.row_bytes > _WIDE_BAG_ROW else _FITS_TWICE
         return _plain(2, resident=table > least and not many, sorts=True)
