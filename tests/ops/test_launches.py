@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from l2atlas.mapping.partition_probe import PARTITIONS, DiePartitions
 from l2atlas.ops import choice, kernels
 from l2atlas.ops.kernels import KernelVariant, Launcher, Pointers, Sizes, unit_bytes_of
 from tests.ops.card import L2, Card
@@ -38,6 +39,14 @@ def test_the_rule_asks_only_for_what_the_kernel_can_do(op, l2_bytes, fewest_sms)
         assert variant.passes >= 1
         assert not variant.sorts or (op == "embedding_bag" and variant.passes == 1)
         assert not variant.prefetches or (op == "scatter_add" and not variant.apart)
+
+
+@pytest.mark.parametrize(("sms", "fewest"), [((70, 62), 62), ((62, 70), 62), ((132, 0), 132)])
+def test_the_smaller_share_is_of_a_partition_that_exists(sms, fewest):
+    page = np.zeros(1, PARTITIONS)
+    page["sms"] = sms
+    die = DiePartitions(Card(), page, None, np.arange(132), None)
+    assert die.smaller_share == Fraction(fewest, 132)
 
 
 @pytest.mark.parametrize("fewest_sms", [66, 64, 62, 40])

@@ -58,8 +58,9 @@ class DiePartitions:
 
     @property
     def smaller_share(self) -> Fraction:
-        """Of the SMs, in the partition that has fewer."""
-        return Fraction(int(self.page["sms"].min()), len(self.sms))
+        """Of the SMs, in the partition that has fewer; all of them if there is only one."""
+        counts = self.page["sms"]
+        return Fraction(int(counts[counts > 0].min()), len(self.sms))
 
 
 @dataclass(frozen=True, eq=False)
