@@ -61,6 +61,7 @@ class _Demand:
 
         self.bags_per_sm = sizes.bags / device.sms
         self.few_bags, self.many_bags = self.bags_per_sm < _FEW_BAGS, self.bags_per_sm > _MANY_BAGS
+        self.few_bags_twice = 2 * self.bags_per_sm <= _FEW_BAGS  # Both partitions serve every bag.
         self.long_bags = sizes.index_count >= _LONG_BAG * sizes.bags
         # Reading the rows outweighs reading a bag's indices again and writing its sum.
         self.heavy_bags = self.long_bags and sizes.row_bytes >= _WIDE_BAG_ROW
@@ -201,8 +202,7 @@ def _scatter_by_launches(passes: int) -> KernelVariant:
 
 def _pays_in_bag(demand: _Demand) -> bool:
     """With more bags, sorting keeps the plain kernel at the full bandwidth of L2."""
-    few_twice = 2 * demand.bags_per_sm <= _FEW_BAGS  # Both partitions work on every bag.
-    suits = demand.sizes.can_add_partial_sums and demand.heavy_bags and few_twice
+    suits = demand.sizes.can_add_partial_sums and demand.heavy_bags and demand.few_bags_twice
     return suits and demand.batch > _SMALL and 1 < demand.table <= _FAR_PAST_L2
 
 
@@ -219,7 +219,7 @@ def _plain_bag(demand: _Demand) -> KernelVariant:
     if demand.few_bags:
         if sortable and table < 0.7:
             return _plain(8, sorts=True)
-        if sortable and 2 * demand.bags_per_sm > _FEW_BAGS and 1 < table <= _FAR_PAST_L2:
+        if sortable and not demand.few_bags_twice and 1 < table <= _FAR_PAST_L2:
             return _plain(4, sorts=True)
         kept = 0.6 if table < 1 else 0.75 if table <= _FAR_PAST_L2 else 0.2
         return _plain(8 if heavy and table > _FITS_TWICE else 4, resident=False, kept=kept)
