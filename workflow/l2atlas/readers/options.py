@@ -1,7 +1,7 @@
 """What the user says about a table: `--columns` and `--where`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -35,12 +35,10 @@ class ReadOptions:
         # A comma that no further `ROLE=` follows is part of a name.
         items = [item for text in columns for item in re.split(r",(?=\s*\w+\s*=)", text)]
         named = {}
-        for role, text in _pairs(items, "--columns", "bytes=1:KiB,cycles=2").items():
-            if role.lower() not in ROLES:
+        for role, text in _pairs(items, "--columns", "bytes=1:KiB,cycles=2", str.lower).items():
+            if role not in ROLES:
                 raise InputError(f"--columns: {role!r} is none of {', '.join(ROLES)}")
-            if role.lower() in named:
-                raise InputError(f"--columns: {role.lower()!r} is given twice")
-            named[role.lower()] = _named_column(role.lower(), text)
+            named[role] = _named_column(role, text)
         if "bytes" in named and named.keys() - {"bytes", "cycles"}:
             raise InputError("--columns: a curve has only bytes and cycles, and a map has no bytes")
         return cls(named, _pairs(where, "--where", "gpu=A100"))
@@ -56,12 +54,15 @@ def position_in(column: str) -> int | None:
     return int(column) - 1 if re.fullmatch(r"[0-9]{1,9}", column) else None
 
 
-def _pairs(items: Sequence[str], option: str, example: str) -> dict[str, str]:
+def _pairs(
+    items: Sequence[str], option: str, example: str, spell_key: Callable[[str], str] = str
+) -> dict[str, str]:
     pairs = {}
     for item in items:
         key, _, value = (part.strip() for part in item.partition("="))
         if not (key and value):
             raise InputError(f"{option}: {item!r} is not of the form {example}")
+        key = spell_key(key)
         if key in pairs:
             raise InputError(f"{option}: {key!r} is given twice")
         pairs[key] = value
