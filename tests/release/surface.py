@@ -10,9 +10,11 @@ import json
 import re
 import sys
 import tempfile
-from importlib import import_module
+from importlib import import_module, util
 from pathlib import Path
+from unittest.mock import MagicMock
 
+import pytest
 import typer
 
 from l2atlas import paths
@@ -30,6 +32,7 @@ PUBLIC = {
     "": ("load",),
     "ops": None,  # Its __all__.
     "placement": None,
+    "placement.for_triton": ("argument", "claim_share", "my_partition", "owns", "partition_of"),
     "placement.race": ("Race", "Variant", "race"),
     "paths": ("SNAKEFILE",),
     "errors": None,
@@ -59,10 +62,24 @@ def members(value):
     return {n: members(getattr(value, n, None)) for n in sorted(names) if not n.startswith("_")}
 
 
+def module_named(name):
+    """Triton is optional, and signatures can be read without it."""
+    if not name.endswith("for_triton"):
+        return import_module(name)
+    triton = MagicMock(jit=lambda function: function)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "triton", triton)
+        patch.setitem(sys.modules, "triton.language", triton.language)
+        spec = util.find_spec(name)
+        module = util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    return module
+
+
 def python_names():
     found = {}
     for name, public in PUBLIC.items():
-        module = import_module(f"l2atlas.{name}".rstrip("."))
+        module = module_named(f"l2atlas.{name}".rstrip("."))
         errors = [own for own in vars(module) if own.endswith("Error")]
         public = public or getattr(module, "__all__", errors)
         found[name] = {own: members(getattr(module, own)) for own in public}
@@ -170,9 +187,21 @@ def broken(part, now):
     return [line for name, own in RELEASES.items() for line in breaks(own[part], now, name)]
 
 
+def to_lines(surface):
+    """JSON with a line for each entry of a part, so that two releases can be diffed."""
+
+    def entries(part):
+        return ",\n".join(
+            f"  {json.dumps({key: part[key]}, sort_keys=True)[1:-1]}" for key in sorted(part)
+        )
+
+    parts = (f'"{name}": {{\n{entries(surface[name])}\n}}' for name in sorted(surface))
+    return "{\n" + ",\n".join(parts) + "\n}"
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         copy = Project(Path(scratch) / "project")
         surface = {"json_keys": json_keys(copy), "rules": rules(copy), "outputs": outputs(Path())}
     parts = (python_names, flags, config_keys, stored_settings)
-    json.dump(surface | {part.__name__: part() for part in parts}, sys.stdout, sort_keys=True)
+    print(to_lines(surface | {part.__name__: part() for part in parts}))
