@@ -1,6 +1,7 @@
 """What a release offers to programs, as plain data.
 
-To record a release, build `all` in its checkout, and run `python -m tests.release.surface` there.
+To record a release, build `all` in its checkout with no GPU. Then, with the tests' requirements
+installed, save what `python -m tests.release.surface` prints as VERSION.json in this folder.
 """
 
 import csv
