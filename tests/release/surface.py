@@ -2,6 +2,7 @@
 
 To record a release, build `all` in its checkout with no GPU. Then, with the tests' requirements
 installed, save what `python -m tests.release.surface` prints as VERSION.json in this folder.
+Beside it goes results-VERSION.tar.xz, with the same kinds of file as the last one.
 """
 
 import csv

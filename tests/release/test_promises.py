@@ -18,6 +18,8 @@ from tests.release import surface
 from tests.release.surface import EXAMPLE_DIE, accepts_calls, breaks, broken
 
 HERE = Path(__file__).parent
+# Of each release: the die whose models are kept, how many models there are, and their format.
+STORED = {"0.1.0": (EXAMPLE_DIE, 15, 1), "0.2.0": ("h100-43e9fb34", 18, 2)}
 
 
 @pytest.mark.parametrize("part", ["python_names", "flags", "config_keys", "stored_settings"])
@@ -38,32 +40,39 @@ def test_a_break_would_be_seen():
         assert not accepts_calls(["a", "*b="], now)
 
 
-def test_observations_of_format_1_open():
-    files = sorted((paths.SHIPPED / EXAMPLE_DIE).rglob("*.parquet"))
+@pytest.mark.parametrize("die", [die for die, _, _ in STORED.values()])
+def test_observations_of_format_1_open(die):
+    files = sorted((paths.SHIPPED / die).rglob("*.parquet"))
     assert {sound_header(path).provenance.format_version for path in files} == {1}
     for observation in map(store.read, files):
         assert observation.columns.keys() == observation.header.column_types.keys()
 
 
+@pytest.fixture(scope="module", params=sorted(surface.RELEASES))
+def release(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def released_results(tmp_path_factory):
-    """The models of one die, and the tables of the map, as 0.1.0 wrote them."""
+def released_results(release, tmp_path_factory):
+    """The models of one die, and the tables of the map, as the release wrote them."""
     folder = tmp_path_factory.mktemp("release")
-    shutil.unpack_archive(HERE / "results-0.1.0.tar.xz", folder)
+    shutil.unpack_archive(HERE / f"results-{release}.tar.xz", folder)
     return folder
 
 
-def test_models_of_format_1_open_whole(released_results):
+def test_released_models_open_whole(release, released_results):
+    _, count, version = STORED[release]
     models = list(released_results.glob("models/**/*.json"))
-    assert len(models) == 15
+    assert len(models) == count
     for path in models:
-        assert (
-            list(breaks(json.loads(path.read_text()), json.loads(to_json(Result.load(path))))) == []
-        )
+        stored = json.loads(path.read_text())
+        assert stored["format_version"] == version
+        assert list(breaks(stored, json.loads(to_json(Result.load(path))))) == []
 
 
 def test_released_classifiers_still_predict(released_results):
-    path = released_results / "models" / EXAMPLE_DIE / "default/sm_identity.json"
+    (path,) = released_results.glob("models/*/default/sm_identity.json")
     saved = Result.load(path).findings.model
     known = HistogramClassifier.from_plain(saved["histograms"])
     anywhere = AnyPagesClassifier.from_plain(saved["any_pages"])
@@ -71,10 +80,10 @@ def test_released_classifiers_still_predict(released_results):
     assert anywhere.predict(anywhere.quarters).tolist() == anywhere.sms.tolist()
 
 
-def test_released_results_load_as_data_frames(released_results):
-    loaded = l2atlas.load(released_results)
-    assert loaded.latency(EXAMPLE_DIE).shape == (132, 80)
-    assert EXAMPLE_DIE in set(loaded.summary["device"]) & set(loaded.claims["device"])
+def test_released_results_load_as_data_frames(release, released_results):
+    loaded, (die, _, _) = l2atlas.load(released_results), STORED[release]
+    assert loaded.latency(die).shape == (132, 80)
+    assert die in set(loaded.summary["device"]) & set(loaded.claims["device"])
 
 
 def test_a_folder_that_a_release_measured_starts_no_probe(project):
