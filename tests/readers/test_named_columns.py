@@ -141,6 +141,7 @@ def test_a_table_of_slices_needs_no_option(saved):
     [
         ("3,5", "not of the form"),
         ("size=3", "'size' is none of"),
+        ("Size=3", "'Size' is none of"),
         ("bytes=3:KB,cycles=5", "KB and MB are ambiguous"),
         ("bytes=3:KiB,cycles=4:ns", "with the SM clock"),
         ("bytes=3:KiB,cycles=9", "no column '9' among the 5"),

@@ -36,9 +36,9 @@ class ReadOptions:
         items = [item for text in columns for item in re.split(r",(?=\s*\w+\s*=)", text)]
         named = {}
         for role, text in _pairs(items, "--columns", "bytes=1:KiB,cycles=2", str.lower).items():
-            if role not in ROLES:
+            if role.lower() not in ROLES:
                 raise InputError(f"--columns: {role!r} is none of {', '.join(ROLES)}")
-            named[role] = _named_column(role, text)
+            named[role.lower()] = _named_column(role.lower(), text)
         if "bytes" in named and named.keys() - {"bytes", "cycles"}:
             raise InputError("--columns: a curve has only bytes and cycles, and a map has no bytes")
         return cls(named, _pairs(where, "--where", "gpu=A100"))
@@ -55,16 +55,16 @@ def position_in(column: str) -> int | None:
 
 
 def _pairs(
-    items: Sequence[str], option: str, example: str, spell_key: Callable[[str], str] = str
+    items: Sequence[str], option: str, example: str, compared_as: Callable[[str], str] = str
 ) -> dict[str, str]:
-    pairs = {}
+    pairs, seen = {}, set()
     for item in items:
         key, _, value = (part.strip() for part in item.partition("="))
         if not (key and value):
             raise InputError(f"{option}: {item!r} is not of the form {example}")
-        key = spell_key(key)
-        if key in pairs:
+        if compared_as(key) in seen:
             raise InputError(f"{option}: {key!r} is given twice")
+        seen.add(compared_as(key))
         pairs[key] = value
     return pairs
 
