@@ -10,10 +10,12 @@ import dataclasses
 import inspect
 import json
 import re
+import runpy
 import sys
 import tempfile
-from importlib import import_module, util
+from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
@@ -72,10 +74,7 @@ def module_named(name):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "triton", triton)
         patch.setitem(sys.modules, "triton.language", triton.language)
-        spec = util.find_spec(name)
-        module = util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    return module
+        return SimpleNamespace(**runpy.run_module(name))
 
 
 def python_names():
@@ -189,21 +188,10 @@ def broken(part, now):
     return [line for name, own in RELEASES.items() for line in breaks(own[part], now, name)]
 
 
-def to_lines(surface):
-    """JSON with a line for each entry of a part, so that two releases can be diffed."""
-
-    def entries(part):
-        return ",\n".join(
-            f"  {json.dumps({key: part[key]}, sort_keys=True)[1:-1]}" for key in sorted(part)
-        )
-
-    parts = (f'"{name}": {{\n{entries(surface[name])}\n}}' for name in sorted(surface))
-    return "{\n" + ",\n".join(parts) + "\n}"
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         copy = Project(Path(scratch) / "project")
         surface = {"json_keys": json_keys(copy), "rules": rules(copy), "outputs": outputs(Path())}
     parts = (python_names, flags, config_keys, stored_settings)
-    print(to_lines(surface | {part.__name__: part() for part in parts}))
+    surface |= {part.__name__: part() for part in parts}
+    json.dump(surface, sys.stdout, sort_keys=True, indent=1)
