@@ -140,6 +140,14 @@ def test_bags_are_summed_in_a_fixed_order_and_narrow_floats_rounded_once():
         assert element == "float32" or not choice.plain_variant(device, sizes).apart
 
 
+@pytest.mark.parametrize("size", [0.3, 1.1, 2, 16])
+def test_a_few_bags_past_one_for_each_warp_get_no_round_of_their_own(size):
+    device = Card().device
+    rows, bags = int(size * L2) // 512, 70 * device.sms
+    sizes = Sizes("embedding_bag", "float32", "int32", "int32", 16, rows, 512, 64 * bags, bags)
+    assert choice.plain_variant(device, sizes).resident
+
+
 @pytest.mark.parametrize(("architecture", "row_bytes"), [(75, 8), (90, 48)])
 @pytest.mark.parametrize("element", [name for name in NUMBER_TYPES if not name.startswith("u")])
 def test_the_kernels_that_add_compile_for_each_type(element, architecture, row_bytes):

@@ -226,10 +226,10 @@ def _plain_bag(demand: _Demand) -> KernelVariant:
     apart = heavy and many and sizes.can_add_partial_sums and demand.passes > 1
     if apart and (table > 1.45 or not sortable):
         return _plain(2, 1024, passes=math.ceil(table / 0.5), apart=True)
-    if sortable and table > _FAR_PAST_L2:
-        return _plain(1, resident=False, sorts=True)
     if sortable and _BAGS_AT_ONCE < demand.bags_per_sm < 1.25 * _BAGS_AT_ONCE:
         return _plain(4, sorts=True)  # The last few would otherwise run by themselves.
+    if sortable and table > _FAR_PAST_L2:
+        return _plain(1, resident=False, sorts=True)
     if sortable:
         least = 1.45 if sizes.row_bytes > _WIDE_BAG_ROW else _FITS_TWICE
         return _plain(2, resident=table > least and not many, sorts=True)
