@@ -140,7 +140,7 @@ def _cost_statements(costs: list[Quantity]) -> list[str]:
     if fast != serial:
         slices = (
             f"The fast map finds {fast:.0f} slices, and one serial sweep {serial}. Noise can split "
-            "the slices of a single sweep, so go by the latency map's count."
+            "or merge the slices of a single sweep, so go by the latency map's count."
         )
     which = "fast map"
     if found["fast_map_of_first_release"]:
