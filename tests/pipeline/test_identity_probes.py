@@ -103,6 +103,14 @@ def test_without_ipc_only_other_pages_are_scored(project):
     assert "no CUDA IPC" in found.statements[0]
 
 
+def test_the_clock_spread_is_of_the_histograms_whatever_is_timed_after_them(project):
+    # Each process times its histograms first, a launch for each shot.
+    shots = CONFIG.sm_identity.histograms.shots.training
+    found = measure(project, "sm_identity", clock_steps=[(shots, 10**6, 1.01)]).findings
+    assert found.value("sm_identity_clock_spread") < 0.001
+    assert "ranged from 1500 to 1515 MHz" in found.statements[-1]
+
+
 def test_an_exclusive_compute_mode_is_recorded_as_unsupported(project):
     assert "compute mode" in measure(project, "sm_identity", lacks="sharing").unsupported
 

@@ -103,8 +103,13 @@ def _clock_spread(facts: dict[str, Any]) -> float | None:
     """Between training and the test on the same pages."""
     if SAME_PAGES not in facts:
         return None
-    clocks = [facts[part]["sm_mhz"] for part in (TRAINING, SAME_PAGES)]
+    clocks = [_histogram_mhz(facts[part]) for part in (TRAINING, SAME_PAGES)]
     return float(np.ptp(clocks) / max(clocks))
+
+
+def _histogram_mhz(facts: dict[str, Any]) -> float:
+    """Some observations hold only the clock of each part's last timing."""
+    return float(facts.get("histogram_mhz", facts["sm_mhz"]))
 
 
 def _partitions(probes: ProbeTable, sms: Ints) -> Ints:
@@ -169,9 +174,8 @@ def _statements(
             "Our any-pages model learns slices instead. On other pages it names the SM in "
             f"{anywhere['sm']:.1%}, with a probe of {1e3 * anywhere['probe_seconds']:.1f} ms."
         )
-    clocks = [
-        facts[part]["sm_mhz"] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts
-    ]
+    parts = [facts[part] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts]
+    clocks = [mhz for part in parts for mhz in (_histogram_mhz(part), part["sm_mhz"])]
     if np.ptp(clocks) > _SAME_CLOCK * max(clocks):
         statements.append(
             f"The SM clock ranged from {min(clocks):.0f} to {max(clocks):.0f} MHz between training "

@@ -62,6 +62,7 @@ class Session:
         knobs = self.settings.histograms
         offsets, lengths = self._lines(knobs.lines, HISTOGRAM), sorted(knobs.loads)
         timed = self._single_loads(offsets, lengths[-1], getattr(knobs.shots, self.part))
+        self.facts["histogram_mhz"] = timed.sm_mhz  # `sm_mhz` is that of the last timing.
         rows = []
         for loads in lengths if self.part == SAME_PAGES else lengths[-1:]:
             cycles = timed.cycles[..., :loads]
