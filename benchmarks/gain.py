@@ -12,7 +12,7 @@ import cupy as cp
 import numpy as np
 
 from l2atlas.latency_map import OPERATIONS, Operation
-from l2atlas.models.scheduling import split_in_order
+from l2atlas.models.scheduling.assignment import split_in_order
 from l2atlas.placement import BufferMap, Plan, estimate_gain, header, map_buffer, plan_tasks
 from l2atlas.placement.race import Variant, race
 from l2atlas.sizes import MIB

@@ -9,8 +9,8 @@ import tracemalloc
 import numpy as np
 
 from l2atlas import paths
-from l2atlas.models.scheduling import assign_near
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.scheduling.assignment import assign_near
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.readers.files import read_map
 
 

@@ -24,9 +24,9 @@ from pathlib import Path
 from l2atlas.config import load_config
 from l2atlas.errors import InputError
 from l2atlas.experiments.die_identity.grouping import Fleet
-from l2atlas.models.comparison import Thresholds
-from l2atlas.models.fingerprint import Fingerprint
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.identity.comparison import Thresholds
+from l2atlas.models.identity.fingerprint import Fingerprint
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from tests.planted import partitioned_die
 from tests.project import FINISHED_JOB, Project
 from tests.stored_maps import save_map

@@ -6,7 +6,7 @@ import pytest
 
 from l2atlas.errors import InputError
 from l2atlas.experiments.topology.exports import latency_rows
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from tests.cli.in_process import l2atlas
 from tests.planted import partitioned_die
 from tests.stored_maps import map_table

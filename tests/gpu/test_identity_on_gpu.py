@@ -5,7 +5,7 @@ import numpy as np
 from l2atlas.experiments import load_part
 from l2atlas.gpu.clock import settle_clock, sm_ids
 from l2atlas.gpu.single_loads import measure_single_loads
-from l2atlas.models.sm_groups import UNKNOWN, gpcs_from_clusters
+from l2atlas.models.geometry.sm_groups import UNKNOWN, gpcs_from_clusters
 from l2atlas.observations import maps
 
 

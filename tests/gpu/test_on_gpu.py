@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from l2atlas.gpu import clock, turns
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.observations import maps
 
 

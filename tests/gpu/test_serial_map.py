@@ -6,7 +6,7 @@ import pytest
 from l2atlas.errors import MeasurementError
 from l2atlas.gpu.clock import wait_until_steady
 from l2atlas.gpu.context import Kernel
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.observations import maps
 from tests.fake_gpu.probes import largest_error, observed
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from l2atlas.models.clock_scaling import rescale
+from l2atlas.models.slices.clock_scaling import rescale
 from l2atlas.models.statistics import rms
 from tests.planted import partitioned_die
 

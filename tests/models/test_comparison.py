@@ -7,9 +7,9 @@ import pytest
 from l2atlas.config import load_config
 from l2atlas.errors import InputError
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.comparison import Thresholds, compare
-from l2atlas.models.fingerprint import Fingerprint
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.identity.comparison import Thresholds, compare
+from l2atlas.models.identity.fingerprint import Fingerprint
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from tests.planted import additive_die, partitioned_die
 from tests.planted_identity import hopper_slices
 

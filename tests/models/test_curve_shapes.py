@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from l2atlas.models.plateaus import find_plateaus
+from l2atlas.models.curves.plateaus import find_plateaus
 from l2atlas.sizes import MIB
 
 SEEDS = range(60)

@@ -8,13 +8,13 @@ import pytest
 from l2atlas.errors import InputError
 from l2atlas.experiments.map.fit import fit_map
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.clock_copies import has_clock_copy
-from l2atlas.models.comparison import Thresholds, compare
-from l2atlas.models.false_differences import doubt_about_difference
-from l2atlas.models.fingerprint import Fingerprint
-from l2atlas.models.partitions import find_partitions
-from l2atlas.models.rounds import ranks
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.identity.comparison import Thresholds, compare
+from l2atlas.models.identity.false_differences import doubt_about_difference
+from l2atlas.models.identity.fingerprint import Fingerprint
+from l2atlas.models.scheduling.rounds import ranks
+from l2atlas.models.slices.clock_copies import has_clock_copy
+from l2atlas.models.slices.partitions import find_partitions
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from tests.planted import additive_die, partitioned_die
 from tests.planted_identity import hopper_slices
 

@@ -3,7 +3,7 @@ import pytest
 
 from l2atlas.cli.curve_summary import describe_curve
 from l2atlas.errors import InputError
-from l2atlas.models.plateaus import find_plateaus, first_rise, summarise_curve
+from l2atlas.models.curves.plateaus import find_plateaus, first_rise, summarise_curve
 from l2atlas.sizes import KIB, MIB
 
 LEVELS, KNEES = [33, 280, 520, 680], [220 * KIB, 24 * MIB, 50 * MIB]

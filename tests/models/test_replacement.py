@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from l2atlas.models import replacement
+from l2atlas.models.curves import replacement
 from tests.planted_hierarchy import CAPACITY_LINES, hit_rate
 
 

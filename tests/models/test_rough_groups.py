@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from l2atlas.models.rough_groups import (
+from l2atlas.models.slices.rough_groups import (
     close_pairs,
     group_rough_profiles,
     group_rough_sweeps,

@@ -7,10 +7,10 @@ import pytest
 from l2atlas import paths
 from l2atlas.errors import InputError, NotSupportedError
 from l2atlas.experiments.slice_hash.scoring import hits
-from l2atlas.models.hash_fitting import fit_hash
-from l2atlas.models.page_keys import MOST_LINES, NO_KEY, find_keys, key_without_names
-from l2atlas.models.slice_hash import SliceHash, count_pairs
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.hashes.hash_fitting import fit_hash
+from l2atlas.models.hashes.page_keys import MOST_LINES, NO_KEY, find_keys, key_without_names
+from l2atlas.models.hashes.slice_hash import SliceHash, count_pairs
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.observations import store
 from l2atlas.observations.maps import to_latency_map
 from tests.planted_hash import planted_hash, scattered_pages, with_errors

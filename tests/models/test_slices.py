@@ -5,10 +5,10 @@ import pytest
 
 from l2atlas.errors import InputError
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models import clustering
-from l2atlas.models.partitions import find_partitions
-from l2atlas.models.slice_map import reduce_to_slices
-from l2atlas.models.slices import find_slices
+from l2atlas.models.slices import clustering
+from l2atlas.models.slices.finding import find_slices
+from l2atlas.models.slices.partitions import find_partitions
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from tests.planted import additive_die, partitioned_die
 
 

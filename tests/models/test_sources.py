@@ -1,6 +1,6 @@
 import numpy as np
 
-from l2atlas.models.sources import Source, far_homes, sources
+from l2atlas.models.curves.sources import Source, far_homes, sources
 
 WIRE = np.random.default_rng(0).integers(-45, 46, 600)
 FAR = np.arange(600) % 2 == 1

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from l2atlas.models import sm_groups, symmetry
-from l2atlas.models.address_hash import agrees, parity, solve_parity
-from l2atlas.models.distance import complete_low_rank, fit_floor_plan
-from l2atlas.models.partitions import find_partitions
-from l2atlas.models.sm_groups import UNKNOWN
+from l2atlas.models.geometry import sm_groups, symmetry
+from l2atlas.models.geometry.distance import complete_low_rank, fit_floor_plan
+from l2atlas.models.geometry.sm_groups import UNKNOWN
+from l2atlas.models.hashes.address_hash import agrees, parity, solve_parity
+from l2atlas.models.slices.partitions import find_partitions
 from l2atlas.models.statistics import correlation, r_squared
 from tests.planted_identity import hopper_slices, wired_die
 

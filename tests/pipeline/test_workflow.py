@@ -67,7 +67,7 @@ def test_a_change_reruns_just_what_depends_on_it(project):
     package = "workflow/l2atlas"
     assert after_editing(f"{package}/gpu/serial_map.py", "kernels/map.cu") == set()
     assert after_editing(f"{package}/experiments/map/figures.py") == {"present_map"}
-    assert after_editing(f"{package}/models/clustering.py") == {
+    assert after_editing(f"{package}/models/slices/clustering.py") == {
         "analyse_map",
         "compare_map",
         "present_map",

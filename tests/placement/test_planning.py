@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from l2atlas.errors import InputError
-from l2atlas.models.occupancy import IN_FLIGHT
+from l2atlas.models.scheduling.occupancy import IN_FLIGHT
 from l2atlas.placement import Layout, estimate_gain, header, include_dir, plan_tasks
 from l2atlas.placement.race import race
 from tests.fake_gpu.modules import cupy

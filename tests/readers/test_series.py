@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from l2atlas.errors import InputError
-from l2atlas.models.plateaus import find_plateaus
+from l2atlas.models.curves.plateaus import find_plateaus
 from l2atlas.readers.files import read_map_or_curve
 from l2atlas.readers.options import ReadOptions
 from tests.planted import partitioned_die

@@ -9,7 +9,7 @@ from l2atlas.config import load_config
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.gpu.devices import visible_devices
 from l2atlas.gpu.exclusive import exclusive_gpu
-from l2atlas.models.slice_hash import SliceHash
+from l2atlas.models.hashes.slice_hash import SliceHash
 from l2atlas.paths import SHIPPED
 from l2atlas.pipeline.jobs.analyse import analyse_die
 from l2atlas.report.simulators.writing import write_die

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from l2atlas.experiments.capacity.analysis import name_levels
-from l2atlas.models.plateaus import Plateau, find_plateaus
+from l2atlas.models.curves.plateaus import Plateau, find_plateaus
 from l2atlas.sizes import MIB
 from tests.experiment_runs import analysed, figure_names, measure, run, said
 from tests.planted_cache import CROSSING, L1, L1_BYTES, MISS, NEAR, PlantedCache

@@ -4,7 +4,7 @@ import pytest
 from l2atlas.experiments.findings import Findings, Quantity, Result
 from l2atlas.experiments.map.fleet import combine
 from l2atlas.experiments.map.model import MapModel
-from l2atlas.models.lowrank import LowRankModel
+from l2atlas.models.geometry.lowrank import LowRankModel
 from l2atlas.plain import to_plain
 
 TERMS = np.random.default_rng(0).normal(size=(3, 200))

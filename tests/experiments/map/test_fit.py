@@ -6,7 +6,7 @@ import pytest
 from l2atlas import paths
 from l2atlas.experiments.map.fit import fit_map
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.slices import find_slices
+from l2atlas.models.slices.finding import find_slices
 from l2atlas.readers.files import read_map
 from tests.planted import additive_die, partitioned_die
 

@@ -8,8 +8,8 @@ from l2atlas.experiments.slice_hash.figures import draw
 from l2atlas.experiments.slice_hash.scoring import hits
 from l2atlas.gpu.devices import visible_devices
 from l2atlas.gpu.exclusive import exclusive_gpu
-from l2atlas.models.hash_fitting import fit_hash
-from l2atlas.models.slice_hash import SliceHash
+from l2atlas.models.hashes.hash_fitting import fit_hash
+from l2atlas.models.hashes.slice_hash import SliceHash
 from l2atlas.observations import store
 from tests.experiment_runs import figure_names, run, said
 from tests.planted_hash import plant_in, planted_hash, scattered_pages

@@ -11,7 +11,7 @@ from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.topology import analysis
 from l2atlas.experiments.topology.spec import Analysis
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.address_hash import parity
+from l2atlas.models.hashes.address_hash import parity
 from tests.experiment_runs import figure_names, reloaded
 from tests.planted_identity import observed, wired_die
 from tests.stored_maps import map_columns

@@ -26,7 +26,7 @@ def command(
     """Find the slices, partitions and models of a map, or the plateaus of a capacity curve."""
     from l2atlas.config import load_config
     from l2atlas.experiments.map.fit import fit_map
-    from l2atlas.models.plateaus import summarise_curve
+    from l2atlas.models.curves.plateaus import summarise_curve
     from l2atlas.readers.files import Curve, read_map_or_curve
     from l2atlas.readers.options import ReadOptions
 

@@ -13,8 +13,8 @@ from l2atlas.errors import InputError
 
 if TYPE_CHECKING:
     from l2atlas.latency_map import LatencyMap
-    from l2atlas.models.fingerprint import Fingerprint
-    from l2atlas.models.slice_map import SliceMap
+    from l2atlas.models.identity.fingerprint import Fingerprint
+    from l2atlas.models.slices.slice_map import SliceMap
 
 _FOR_SECOND = "In place of --{} for the second map."
 
@@ -35,8 +35,8 @@ def command(
 ) -> None:
     """Say from timing alone whether two maps show the same floor plan."""
     from l2atlas.config import load_config
-    from l2atlas.models.comparison import Thresholds, compare
-    from l2atlas.models.false_differences import doubt_about_difference
+    from l2atlas.models.identity.comparison import Thresholds, compare
+    from l2atlas.models.identity.false_differences import doubt_about_difference
     from l2atlas.readers.files import STANDARD_INPUT, read_map
     from l2atlas.readers.options import ReadOptions
 
@@ -54,8 +54,8 @@ def command(
 
 
 def _sound_die(path: Path, latency: "LatencyMap") -> tuple["SliceMap", "Fingerprint"]:
-    from l2atlas.models.fingerprint import Fingerprint, unsound
-    from l2atlas.models.slice_map import reduce_to_slices
+    from l2atlas.models.identity.fingerprint import Fingerprint, unsound
+    from l2atlas.models.slices.slice_map import reduce_to_slices
     from l2atlas.readers.files import name_of
 
     try:

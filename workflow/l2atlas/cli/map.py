@@ -52,7 +52,7 @@ def command(
     from l2atlas.experiments.shared.probing import Measurement, ProbeJob, stamp
     from l2atlas.gpu.compiler import import_cupy
     from l2atlas.gpu.exclusive import exclusive_gpu
-    from l2atlas.models.slices import Slices
+    from l2atlas.models.slices.finding import Slices
     from l2atlas.observations.map_columns import MAP_COLUMNS
 
     chosen = find_device(devices.result(), device)

@@ -9,7 +9,7 @@ from l2atlas.mapping.hash_cache import hash_cache
 from l2atlas.mapping.hash_learning import even_labeller, is_even, label_pages
 from l2atlas.mapping.hash_use import Hashed, apply_hash, span_of
 from l2atlas.mapping.memory import Memory
-from l2atlas.models.hash_fitting import fit_hash
+from l2atlas.models.hashes.hash_fitting import fit_hash
 
 _LEAST_PAGES, _MOST_PAGES = 8, 32  # To learn from. An H200's hash needs more than four.
 

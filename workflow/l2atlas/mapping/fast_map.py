@@ -13,7 +13,7 @@ from l2atlas.mapping.joining import queue_joining
 from l2atlas.mapping.serial_sample import SerialSample, queue_sample
 from l2atlas.mapping.steadiness import OTHER_WORK, Sentinel, persist
 from l2atlas.models.resistant_line import median
-from l2atlas.models.rough_groups import group_rough_sweeps
+from l2atlas.models.slices.rough_groups import group_rough_sweeps
 from l2atlas.models.statistics import rms
 from l2atlas.progress import say
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from l2atlas import files, paths
 from l2atlas.errors import InputError
-from l2atlas.models.slice_hash import SliceHash
+from l2atlas.models.hashes.slice_hash import SliceHash
 from l2atlas.plain import to_json
 from l2atlas.progress import say
 

@@ -10,7 +10,7 @@ from l2atlas.mapping.classify import classify_lines
 from l2atlas.mapping.fast_map import FastMap
 from l2atlas.mapping.memory import Memory
 from l2atlas.mapping.sampling import map_slices
-from l2atlas.models.page_keys import Labeller
+from l2atlas.models.hashes.page_keys import Labeller
 from l2atlas.sizes import LINE_BYTES
 
 _COUNTED_LINES = 16384

@@ -11,7 +11,7 @@ from l2atlas.mapping.agreement import agrees
 from l2atlas.mapping.fast_map import FastMap
 from l2atlas.mapping.hash_learning import labeller
 from l2atlas.mapping.memory import Memory
-from l2atlas.models.page_keys import (
+from l2atlas.models.hashes.page_keys import (
     NO_KEY,
     Labeller,
     find_keys,
@@ -19,7 +19,7 @@ from l2atlas.models.page_keys import (
     pages_of,
     random_offsets,
 )
-from l2atlas.models.slice_hash import SliceHash, count_pairs
+from l2atlas.models.hashes.slice_hash import SliceHash, count_pairs
 from l2atlas.sizes import LINE_BYTES
 
 _NAMING_LINES = 768

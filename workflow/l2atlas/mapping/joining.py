@@ -9,7 +9,7 @@ from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.steadiness import Sentinel, require_quiet
 from l2atlas.models.resistant_line import median
-from l2atlas.models.rough_groups import (
+from l2atlas.models.slices.rough_groups import (
     close_pairs,
     group_rough_profiles,
     join_unconfirmed,

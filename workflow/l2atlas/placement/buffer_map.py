@@ -17,7 +17,7 @@ from l2atlas.mapping.fast_map import FastMap
 from l2atlas.mapping.memory import Memory, borrow, working_on
 from l2atlas.mapping.sampling import map_slices
 from l2atlas.models.blas import one_blas_thread
-from l2atlas.models.partitions import find_partitions
+from l2atlas.models.slices.partitions import find_partitions
 from l2atlas.placement.layout import Layout
 from l2atlas.progress import say
 from l2atlas.sizes import GIB, LINE_BYTES

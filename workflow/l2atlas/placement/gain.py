@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.latency_map import Operation
-from l2atlas.models.rounds import busy_apart, busy_in_step
-from l2atlas.models.scheduling import split_in_order
+from l2atlas.models.scheduling.assignment import split_in_order
+from l2atlas.models.scheduling.rounds import busy_apart, busy_in_step
 from l2atlas.placement.layout import LINE_BYTES, Layout
 from l2atlas.placement.planning import Plan, describe_tasks, plan_tasks, whole_threads
 

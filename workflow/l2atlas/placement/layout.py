@@ -10,7 +10,7 @@ from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.gpu.compiler import import_cupy
 from l2atlas.latency_map import Operation
-from l2atlas.models.scheduling import deal_slices
+from l2atlas.models.scheduling.assignment import deal_slices
 from l2atlas.sizes import LINE_BYTES as LINE_BYTES
 
 

@@ -21,7 +21,7 @@ from l2atlas.mapping.partition_probe import (
     find_page_partitions,
 )
 from l2atlas.mapping.streams import is_capturing, stream_handle
-from l2atlas.models.address_hash import parity
+from l2atlas.models.hashes.address_hash import parity
 from l2atlas.placement.arrivals import arrivals_on
 from l2atlas.placement.layout import checked_offsets
 

@@ -13,8 +13,8 @@ from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.gpu.compiler import import_cupy
 from l2atlas.latency_map import Operation
-from l2atlas.models.occupancy import assign_at_occupancy, assign_evenly, queue_order
-from l2atlas.models.scheduling import assign_by_partition, assign_near
+from l2atlas.models.scheduling.assignment import assign_by_partition, assign_near
+from l2atlas.models.scheduling.occupancy import assign_at_occupancy, assign_evenly, queue_order
 from l2atlas.placement.layout import Layout, on_host
 
 _PLAN = np.dtype(

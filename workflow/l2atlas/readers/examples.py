@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from l2atlas.arrays import Floats
 from l2atlas.errors import InputError
-from l2atlas.models.plateaus import MIN_SIZES
+from l2atlas.models.curves.plateaus import MIN_SIZES
 from l2atlas.readers import cells
 from l2atlas.readers.headers import TIME_UNITS, UNCLEAR_SIZE_UNITS, Heading, candidates, roles_among
 from l2atlas.readers.measurements import Curve, measurement_in

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.errors import InputError
-from l2atlas.models.flat_stretches import BAND_OVER_NOISE, LogCurve
-from l2atlas.models.plateaus import MIN_SIZES, median_curve
-from l2atlas.models.rounds import ranks
+from l2atlas.models.curves.flat_stretches import BAND_OVER_NOISE, LogCurve
+from l2atlas.models.curves.plateaus import MIN_SIZES, median_curve
+from l2atlas.models.scheduling.rounds import ranks
 from l2atlas.readers.headers import Heading, candidates, position_of, quoted
 from l2atlas.readers.tables import Table, matches, to_mask
 from l2atlas.readers.text_layout import NUMBER

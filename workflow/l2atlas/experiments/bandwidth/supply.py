@@ -8,7 +8,7 @@ from l2atlas.experiments.bandwidth.traffic import BURST_BYTES, BURST_LINES, READ
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.clusters import cluster_members, read_counters
 from l2atlas.gpu.context import Gpu
-from l2atlas.models import sm_groups
+from l2atlas.models.geometry import sm_groups
 from l2atlas.placement import LINE_BYTES, map_buffer
 
 # Shares of L2. What is read must stay there even if each line also has a copy.

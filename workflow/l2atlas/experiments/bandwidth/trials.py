@@ -8,7 +8,7 @@ import numpy as np
 from l2atlas.arrays import Ints
 from l2atlas.experiments.bandwidth.supply import Supply, deal
 from l2atlas.experiments.bandwidth.traffic import BURST_LINES, READER_WARPS, Reads
-from l2atlas.models.sm_groups import UNKNOWN
+from l2atlas.models.geometry.sm_groups import UNKNOWN
 from l2atlas.placement import LINE_BYTES
 
 _SLICE_SMS, _SLICE_WARPS = 8, 4  # On Hopper, half as many fill a slice's port.

@@ -15,8 +15,8 @@ from l2atlas.experiments.shared.chase_results import (
     served_from,
     served_rows,
 )
-from l2atlas.models.plateaus import MIN_SIZES, Plateau, find_plateaus, median_curve
-from l2atlas.models.sources import Source, sources
+from l2atlas.models.curves.plateaus import MIN_SIZES, Plateau, find_plateaus, median_curve
+from l2atlas.models.curves.sources import Source, sources
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load, good_rows
 from l2atlas.observations.pooling import pooled

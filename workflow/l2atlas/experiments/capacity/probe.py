@@ -17,7 +17,7 @@ from l2atlas.experiments.shared.sweeping import (
 )
 from l2atlas.gpu.chase import THROUGH_L1, Sampling
 from l2atlas.gpu.chase_rows import ChaseTrial, run_trials
-from l2atlas.models.plateaus import Plateau, find_plateaus
+from l2atlas.models.curves.plateaus import Plateau, find_plateaus
 from l2atlas.observations.chases import curve
 
 _PER_OCTAVE_BELOW_L2 = 3

@@ -8,9 +8,9 @@ from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.slice_maps import map_and_slices
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.comparison import Thresholds, compare
-from l2atlas.models.fingerprint import Fingerprint
-from l2atlas.models.pages import SAME_PAGES_R, cell_correlation
+from l2atlas.models.identity.comparison import Thresholds, compare
+from l2atlas.models.identity.fingerprint import Fingerprint
+from l2atlas.models.slices.pages import SAME_PAGES_R, cell_correlation
 
 _WIDEST_THRESHOLD = 1.0  # Cycles; wire delays differ by whole cycles.
 

@@ -14,8 +14,8 @@ from l2atlas.experiments.die_identity.paper_classifier import classify_cards
 from l2atlas.experiments.die_identity.spec import Analysis
 from l2atlas.experiments.findings import Findings, Quantity, Result, Rows, cards_by_model
 from l2atlas.models.accuracy import share_interval
-from l2atlas.models.comparison import Thresholds
-from l2atlas.models.fingerprint import Fingerprint
+from l2atlas.models.identity.comparison import Thresholds
+from l2atlas.models.identity.fingerprint import Fingerprint
 
 SAME_DIE, SAME_MODEL, OTHER_MODEL = "same die", "same model", "other model"
 ITS_REPEAT = "its repeat"

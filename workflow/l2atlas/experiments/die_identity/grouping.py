@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from l2atlas.arrays import Ints
-from l2atlas.models.comparison import Comparison, Thresholds, compare
-from l2atlas.models.fingerprint import Fingerprint, without_clock
+from l2atlas.models.identity.comparison import Comparison, Thresholds, compare
+from l2atlas.models.identity.fingerprint import Fingerprint, without_clock
 from l2atlas.models.statistics import rms_distances
 
 

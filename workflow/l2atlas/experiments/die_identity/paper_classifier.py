@@ -7,7 +7,7 @@ import numpy as np
 from l2atlas.arrays import Floats, Mask
 from l2atlas.experiments.findings import Result
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.fingerprint import without_clock
+from l2atlas.models.identity.fingerprint import without_clock
 from l2atlas.models.statistics import rms_distances
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator
 
 from l2atlas.experiments.shared.naming import die_title
 from l2atlas.experiments.shared.plotting import FigureJob, Plot, panels
-from l2atlas.models import replacement
+from l2atlas.models.curves import replacement
 
 Model = dict[str, Any]
 

@@ -14,7 +14,7 @@ from l2atlas.gpu.buffers import ChainBuffer, random_lines
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import FastMap, map_quickly
-from l2atlas.models.slice_map import SliceMap
+from l2atlas.models.slices.slice_map import SliceMap
 from l2atlas.placement import LINE_BYTES, Layout, plan_tasks
 
 

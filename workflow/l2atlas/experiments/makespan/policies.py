@@ -15,7 +15,7 @@ from l2atlas.experiments.makespan.workloads import Workload, moved_to
 from l2atlas.experiments.shared.probing import ProbeJob
 from l2atlas.gpu.interruptions import least_disturbed
 from l2atlas.latency_map import Operation
-from l2atlas.models.scheduling import (
+from l2atlas.models.scheduling.assignment import (
     assign_by_partition,
     assign_near,
     finish_times,

@@ -12,9 +12,9 @@ from l2atlas.experiments.map.spec import Analysis
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.slice_maps import map_and_slices
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.matching import match_slices
-from l2atlas.models.pages import SAME_PAGES_R, cell_correlation
-from l2atlas.models.slice_map import SliceMap
+from l2atlas.models.slices.matching import match_slices
+from l2atlas.models.slices.pages import SAME_PAGES_R, cell_correlation
+from l2atlas.models.slices.slice_map import SliceMap
 from l2atlas.models.statistics import mean_interval
 from l2atlas.observations import maps
 from l2atlas.observations.store import Observation

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from l2atlas.models.slices import Slices
+from l2atlas.models.slices.finding import Slices
 from l2atlas.models.statistics import lines_to_meet
 from l2atlas.progress import say
 

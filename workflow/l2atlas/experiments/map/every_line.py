@@ -12,7 +12,7 @@ from l2atlas.gpu.screening import TurnStatus
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import FastMap
-from l2atlas.models.rough_groups import middle_of_three, spoilt_lines
+from l2atlas.models.slices.rough_groups import middle_of_three, spoilt_lines
 from l2atlas.settings import Timing
 
 REPS = 2  # The least from which an analysis can tell noise from structure.

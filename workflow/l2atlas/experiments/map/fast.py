@@ -7,7 +7,7 @@ from l2atlas.experiments.map.spec import Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.mapping.fast_map import TOLERANCE, map_concurrently
-from l2atlas.models.clustering import preload_clustering
+from l2atlas.models.slices.clustering import preload_clustering
 from l2atlas.observations.maps import to_latency_map
 
 _FAST_ATTEMPTS = 2

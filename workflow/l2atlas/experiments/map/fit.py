@@ -8,8 +8,8 @@ import numpy as np
 from l2atlas.arrays import Floats
 from l2atlas.experiments.map.noise import between_launches
 from l2atlas.latency_map import LatencyMap, mean_of_known
-from l2atlas.models.lowrank import LowRankModel, fit_low_rank, held_out_r2
-from l2atlas.models.slice_map import SliceMap, address_folds, reduce_to_slices, slice_folds
+from l2atlas.models.geometry.lowrank import LowRankModel, fit_low_rank, held_out_r2
+from l2atlas.models.slices.slice_map import SliceMap, address_folds, reduce_to_slices, slice_folds
 
 
 @dataclass(frozen=True)

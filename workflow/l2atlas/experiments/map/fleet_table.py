@@ -15,7 +15,7 @@ import numpy as np
 from l2atlas.arrays import Floats
 from l2atlas.experiments.findings import SHIPPED, Result, Rows
 from l2atlas.experiments.map.model import MapModel
-from l2atlas.models.matching import match_slices
+from l2atlas.models.slices.matching import match_slices
 from l2atlas.models.statistics import rms
 
 COLUMNS = (

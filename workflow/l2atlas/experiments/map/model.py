@@ -7,7 +7,7 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.experiments.findings import Result
-from l2atlas.models.lowrank import LowRankModel
+from l2atlas.models.geometry.lowrank import LowRankModel
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from l2atlas.experiments.map.enough_lines import with_enough_lines
 from l2atlas.experiments.map.spec import Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.gpu.serial_map import SerialMap
-from l2atlas.models.slice_map import reduce_to_slices
-from l2atlas.models.slices import Slices
+from l2atlas.models.slices.finding import Slices
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 
 

@@ -8,7 +8,7 @@ from l2atlas.experiments.prefetch.spec import BLOCK_BYTES, MODIFIERS
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.chase_results import first_knees, saved_curve
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.sources import Source, sources
+from l2atlas.models.curves.sources import Source, sources
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import good_rows
 from l2atlas.observations.pooling import pooled

@@ -7,8 +7,8 @@ import numpy as np
 from l2atlas.arrays import Columns, Floats
 from l2atlas.experiments.findings import Rows
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.plateaus import first_rise
-from l2atlas.models.sources import Source, far_homes, sources
+from l2atlas.models.curves.plateaus import first_rise
+from l2atlas.models.curves.sources import Source, far_homes, sources
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load
 
 MOST_LINES = 0.8  # The share above which a statement speaks of the lines as a whole.

@@ -9,7 +9,7 @@ from l2atlas.arrays import Ints
 from l2atlas.experiments.shared.probing import ProbeJob
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.serial_map import SerialMap
-from l2atlas.models.slice_map import SliceMap, reduce_to_slices
+from l2atlas.models.slices.slice_map import SliceMap, reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 
 # Where timing resolves no slices, every line is a group of its own.

@@ -7,7 +7,7 @@ import numpy as np
 
 from l2atlas import files, paths
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.slice_map import SliceMap, reduce_to_slices
+from l2atlas.models.slices.slice_map import SliceMap, reduce_to_slices
 from l2atlas.observations import maps
 from l2atlas.observations.store import Observation
 

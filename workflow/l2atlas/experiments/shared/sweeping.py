@@ -12,7 +12,7 @@ from l2atlas.experiments.shared.spec import ChaseSettings
 from l2atlas.gpu.chase import Chain, Chaser, KernelName, Sampling, Timed
 from l2atlas.gpu.chase_rows import ChaseTrial, run_trials
 from l2atlas.gpu.clock import settle_clock
-from l2atlas.models.plateaus import first_rise
+from l2atlas.models.curves.plateaus import first_rise
 from l2atlas.observations.chases import curve
 
 WINDOWS = 16

@@ -11,10 +11,10 @@ from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.slice_hash.scoring import hits, predict, serial_slices
 from l2atlas.models.accuracy import share_interval
-from l2atlas.models.clustering import group_means
-from l2atlas.models.hash_fitting import fit_hash
-from l2atlas.models.slice_hash import SliceHash
-from l2atlas.models.slice_map import SliceMap, reduce_to_slices
+from l2atlas.models.hashes.hash_fitting import fit_hash
+from l2atlas.models.hashes.slice_hash import SliceHash
+from l2atlas.models.slices.clustering import group_means
+from l2atlas.models.slices.slice_map import SliceMap, reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 from l2atlas.sizes import GIB, LINE_BYTES, format_size
 

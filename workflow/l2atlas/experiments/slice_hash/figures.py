@@ -8,7 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_rows
-from l2atlas.models.slice_hash import SliceHash
+from l2atlas.models.hashes.slice_hash import SliceHash
 from l2atlas.sizes import LINE_BYTES
 
 

@@ -17,11 +17,11 @@ from l2atlas.mapping.hash_cache import hash_cache
 from l2atlas.mapping.hash_learning import even_labeller, label_pages
 from l2atlas.mapping.memory import borrow
 from l2atlas.mapping.sampling import map_slices
-from l2atlas.models.clustering import preload_clustering
-from l2atlas.models.hash_fitting import fit_hash
-from l2atlas.models.page_keys import Labeller, find_keys
-from l2atlas.models.slice_hash import SliceHash
-from l2atlas.models.slice_map import reduce_to_slices
+from l2atlas.models.hashes.hash_fitting import fit_hash
+from l2atlas.models.hashes.page_keys import Labeller, find_keys
+from l2atlas.models.hashes.slice_hash import SliceHash
+from l2atlas.models.slices.clustering import preload_clustering
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 from l2atlas.placement import LINE_BYTES, map_buffer
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from l2atlas.arrays import Ints, Mask
-from l2atlas.models.page_keys import best_keys
-from l2atlas.models.slice_hash import SliceHash, count_pairs
-from l2atlas.models.slice_map import SliceMap
+from l2atlas.models.hashes.page_keys import best_keys
+from l2atlas.models.hashes.slice_hash import SliceHash, count_pairs
+from l2atlas.models.slices.slice_map import SliceMap
 
 
 def serial_slices(swept: SliceMap, again: SliceMap) -> Ints:

@@ -27,8 +27,8 @@ from l2atlas.experiments.sm_identity.spec import (
     Analysis,
 )
 from l2atlas.models.accuracy import share_interval
-from l2atlas.models.partitions import find_partitions
-from l2atlas.models.sm_groups import tpcs_by_numbering
+from l2atlas.models.geometry.sm_groups import tpcs_by_numbering
+from l2atlas.models.slices.partitions import find_partitions
 
 _LEVELS = ("sm", "tpc", "partition")
 # Each headline is its method's largest probe, never the one that happened to score best.

@@ -10,7 +10,7 @@ import numpy as np
 from l2atlas.arrays import Columns, Floats, Ints, select_rows, stack_rows
 from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.sm_identity.spec import HISTOGRAM, QUARTERS, TRAINING
-from l2atlas.models.clustering import group_means
+from l2atlas.models.slices.clustering import group_means
 
 Bins = tuple[int, int]  # The first and the last.
 

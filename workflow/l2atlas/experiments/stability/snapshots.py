@@ -9,7 +9,7 @@ import numpy as np
 from l2atlas.arrays import Floats
 from l2atlas.experiments.stability.spec import AFTER, BEFORE
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.clock_scaling import rescale
+from l2atlas.models.slices.clock_scaling import rescale
 from l2atlas.models.statistics import Estimate, correlation, mean_interval, rms
 from l2atlas.observations.maps import to_clock_map, to_latency_map
 from l2atlas.observations.store import Observation

@@ -12,7 +12,7 @@ from l2atlas.experiments.topology.groups import find_groups, gpc_findings, tpc_f
 from l2atlas.experiments.topology.partition_hash import hash_findings
 from l2atlas.experiments.topology.spec import Analysis
 from l2atlas.experiments.topology.symmetries import halves_findings, mirror_findings
-from l2atlas.models.clustering import group_means
+from l2atlas.models.slices.clustering import group_means
 
 _FEWEST_SMS = 4
 

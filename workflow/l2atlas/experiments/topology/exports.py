@@ -6,9 +6,9 @@ from l2atlas.arrays import Floats, Ints
 from l2atlas.experiments.findings import Rows
 from l2atlas.experiments.topology.groups import Groups
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.distance import FloorPlan
-from l2atlas.models.slice_map import SliceMap
-from l2atlas.models.sm_groups import UNKNOWN
+from l2atlas.models.geometry.distance import FloorPlan
+from l2atlas.models.geometry.sm_groups import UNKNOWN
+from l2atlas.models.slices.slice_map import SliceMap
 
 _DECIMALS = 2
 

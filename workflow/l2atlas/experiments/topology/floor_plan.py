@@ -4,9 +4,9 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.experiments.findings import Findings, Quantity
-from l2atlas.models.clustering import group_means
-from l2atlas.models.distance import FloorPlan, complete_low_rank, fit_floor_plan
-from l2atlas.models.lowrank import fit_low_rank
+from l2atlas.models.geometry.distance import FloorPlan, complete_low_rank, fit_floor_plan
+from l2atlas.models.geometry.lowrank import fit_low_rank
+from l2atlas.models.slices.clustering import group_means
 from l2atlas.models.statistics import mean_interval, r_squared
 
 _RANK_TERMS = 3

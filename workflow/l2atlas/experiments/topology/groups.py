@@ -7,9 +7,9 @@ import numpy as np
 
 from l2atlas.arrays import Ints
 from l2atlas.experiments.findings import Findings, Quantity
-from l2atlas.models import sm_groups
-from l2atlas.models.slice_map import SliceMap
-from l2atlas.models.sm_groups import UNKNOWN
+from l2atlas.models.geometry import sm_groups
+from l2atlas.models.geometry.sm_groups import UNKNOWN
+from l2atlas.models.slices.slice_map import SliceMap
 
 
 @dataclass(frozen=True)

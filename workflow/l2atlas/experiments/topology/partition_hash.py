@@ -4,9 +4,9 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Ints, Mask, select_rows
 from l2atlas.experiments.findings import Findings, Quantity
-from l2atlas.models.address_hash import agrees, solve_parity
-from l2atlas.models.partitions import Partitions
-from l2atlas.models.slice_map import SliceMap
+from l2atlas.models.hashes.address_hash import agrees, solve_parity
+from l2atlas.models.slices.partitions import Partitions
+from l2atlas.models.slices.slice_map import SliceMap
 
 _HOLDS = 0.99  # Share of held-out lines that a mask must predict to be reported.
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.experiments.findings import Findings, Quantity
-from l2atlas.models import symmetry
-from l2atlas.models.slice_map import SliceMap
+from l2atlas.models.geometry import symmetry
+from l2atlas.models.slices.slice_map import SliceMap
 from l2atlas.models.statistics import correlation, mean_interval
 
 _SHUFFLES = 8

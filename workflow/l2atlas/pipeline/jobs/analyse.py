@@ -11,6 +11,7 @@ from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.compared_dies import grouped
 from l2atlas.observations import catalog, store
 from l2atlas.pipeline.state import receipts
+from l2atlas.report.statements import with_statements
 from l2atlas.settings import Section
 
 _BUSY = "Another process was using the GPU during this measurement, so it may be distorted."
@@ -42,7 +43,7 @@ def analyse_die(experiment: str, settings: Section, seed: int, raw: Sequence[Pat
     if not unsupported:
         try:
             job = AnalysisJob(experiment, by_experiment, settings, seed)
-            findings = load_part(experiment, "analysis").analyse(job)
+            findings = with_statements(load_part(experiment, "analysis").analyse(job), experiment)
         except NotSupportedError as reason:
             unsupported = str(reason)
         except (AtlasError, LookupError, TypeError, ValueError) as error:

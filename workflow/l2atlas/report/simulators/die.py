@@ -10,9 +10,9 @@ from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.map.model import MapModel
 from l2atlas.latency_map import OPERATIONS
-from l2atlas.models.clustering import nearest_neighbour_distance
-from l2atlas.models.matching import align_slices
-from l2atlas.models.slice_hash import SliceHash
+from l2atlas.models.hashes.slice_hash import SliceHash
+from l2atlas.models.slices.clustering import nearest_neighbour_distance
+from l2atlas.models.slices.matching import align_slices
 from l2atlas.models.statistics import rms_distances
 from l2atlas.sizes import LINE_BYTES
 

@@ -8,7 +8,7 @@ from l2atlas.experiments.hierarchy.answers import INCONCLUSIVE, Answer, Answered
 from l2atlas.experiments.hierarchy.spec import Analysis
 from l2atlas.experiments.hierarchy.walks import Walks
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models import replacement
+from l2atlas.models.curves import replacement
 from l2atlas.models.statistics import Estimate, mean_interval
 
 _OLDEST, _RANDOM, _KEEP = "the oldest line", "a random line", "the newest line"

@@ -4,7 +4,7 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.errors import InputError
-from l2atlas.models.flat_stretches import MIN_STEP, LogCurve
+from l2atlas.models.curves.flat_stretches import MIN_STEP, LogCurve
 from l2atlas.sizes import format_size
 
 _FALL_OVER_NOISE = 6.0

@@ -8,8 +8,8 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
-from l2atlas.models.curve_bursts import disturbed_sizes, unexplained_fall
-from l2atlas.models.flat_stretches import BAND_OVER_NOISE, MIN_STEP, LogCurve, flat_stretches
+from l2atlas.models.curves.curve_bursts import disturbed_sizes, unexplained_fall
+from l2atlas.models.curves.flat_stretches import BAND_OVER_NOISE, MIN_STEP, LogCurve, flat_stretches
 
 MIN_SIZES = 5
 

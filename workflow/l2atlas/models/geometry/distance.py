@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from l2atlas.arrays import Floats, Mask
-from l2atlas.models.lowrank import fit_low_rank
+from l2atlas.models.geometry.lowrank import fit_low_rank
 
 _ROUNDS = 12
 _GRID_POINTS = 301

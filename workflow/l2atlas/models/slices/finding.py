@@ -7,11 +7,11 @@ import numpy as np
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.latency_map import LatencyMap, mean_of_known
-from l2atlas.models.clustering import group_means
-from l2atlas.models.line_noise import cluster_by_noise
-from l2atlas.models.partitions import Partitions, find_partitions
-from l2atlas.models.slice_count import Status, judge_count
-from l2atlas.models.stray_cells import Strays
+from l2atlas.models.slices.clustering import group_means
+from l2atlas.models.slices.line_noise import cluster_by_noise
+from l2atlas.models.slices.partitions import Partitions, find_partitions
+from l2atlas.models.slices.slice_count import Status, judge_count
+from l2atlas.models.slices.stray_cells import Strays
 
 # Cycles rms. A table of slices does not state its noise; Hopper's maps have up to this much.
 _USUAL_NOISE = 0.15

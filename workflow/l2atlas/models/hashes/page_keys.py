@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from l2atlas.arrays import Ints
-from l2atlas.models.slice_hash import SliceHash
+from l2atlas.models.hashes.slice_hash import SliceHash
 from l2atlas.sizes import LINE_BYTES
 
 Labeller = Callable[[Ints], Ints]  # The slice at each address.

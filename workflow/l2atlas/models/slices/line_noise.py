@@ -3,7 +3,12 @@
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
-from l2atlas.models.clustering import Clusters, cluster, group_means, nearest_neighbour_distance
+from l2atlas.models.slices.clustering import (
+    Clusters,
+    cluster,
+    group_means,
+    nearest_neighbour_distance,
+)
 
 NOISE_FLOOR = 1e-3  # Cycles; stands in for the noise of data that has none.
 _UNDERRATED = 1.25  # Over hundreds of cells the closest neighbour is a tenth nearer than the rest.

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask, flat_index
-from l2atlas.models.slice_clock import LEAST_STEP, fit_clock, fit_shared_clock
+from l2atlas.models.identity.slice_clock import LEAST_STEP, fit_clock, fit_shared_clock
 
 QUARTERS = 4
 _LEAST_SCATTER = 0.02  # Cycles.

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from l2atlas.arrays import Floats, Mask
-from l2atlas.models.fingerprint import Fingerprint
-from l2atlas.models.matching import align_slices
+from l2atlas.models.identity.fingerprint import Fingerprint
+from l2atlas.models.slices.matching import align_slices
 from l2atlas.models.statistics import correlation, rms, rms_distances
 
 # The SMs of one partition are at least this share of all.

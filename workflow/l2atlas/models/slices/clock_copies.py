@@ -6,7 +6,7 @@ A clock stretches every latency, whereas two slices of one shape differ by a con
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
-from l2atlas.models.clustering import CUT_OVER_NOISE
+from l2atlas.models.slices.clustering import CUT_OVER_NOISE
 from l2atlas.models.statistics import rms_distances
 
 # Over the stretch if all of a load scaled. Hopper's twin slices have up to 0.11, or from 3.7.

@@ -7,10 +7,10 @@ import numpy as np
 
 from l2atlas.arrays import Floats
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.clustering import group_means
-from l2atlas.models.false_slices import CLOCK_STEP, come_in_a_run, doubtful_lines
-from l2atlas.models.slices import Slices, find_slices
-from l2atlas.models.stray_cells import without_strays
+from l2atlas.models.slices.clustering import group_means
+from l2atlas.models.slices.false_slices import CLOCK_STEP, come_in_a_run, doubtful_lines
+from l2atlas.models.slices.finding import Slices, find_slices
+from l2atlas.models.slices.stray_cells import without_strays
 
 # Each fold reads the whole map, so holding out every launch of many would take quadratic time.
 _MOST_FOLDS = 8

@@ -3,8 +3,8 @@
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
-from l2atlas.models.rounds import busy_apart, busy_in_step, ranks
-from l2atlas.models.scheduling import assign_by_partition, assign_near, finish_times
+from l2atlas.models.scheduling.assignment import assign_by_partition, assign_near, finish_times
+from l2atlas.models.scheduling.rounds import busy_apart, busy_in_step, ranks
 
 IN_FLIGHT = 4  # Of an SM's threads in one slice. With 16, loads lost 13% at 128 threads.
 _LATENCY_BOUND_THREADS = 128  # With more, an SM's throughput sets its pace, and nearness is no use.

@@ -6,7 +6,7 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.latency_map import LatencyMap, median_of_known
-from l2atlas.models.clustering import SEED_LINES, cut_over_noise
+from l2atlas.models.slices.clustering import SEED_LINES, cut_over_noise
 
 # A reading is stray beyond both of these. On Hopper no clean one is a cycle from its slice's mean.
 _STRAY_OVER_NOISE, _STRAY_CYCLES = 8.0, 1.0

@@ -14,7 +14,7 @@ import numpy as np
 
 from l2atlas.arrays import Ints
 from l2atlas.errors import InputError
-from l2atlas.models.address_hash import parity
+from l2atlas.models.hashes.address_hash import parity
 from l2atlas.sizes import LINE_BYTES
 
 

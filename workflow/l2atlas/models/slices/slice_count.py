@@ -6,16 +6,16 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.clustering import (
+from l2atlas.models.slices.clustering import (
     CUT_OVER_NOISE,
     Clusters,
     group_means,
     nearest_neighbour_distance,
 )
-from l2atlas.models.false_slices import FALSE_ALARM, sign_of_disturbance
-from l2atlas.models.line_noise import NOISE_FLOOR
-from l2atlas.models.partitions import Partitions
-from l2atlas.models.stray_cells import Strays
+from l2atlas.models.slices.false_slices import FALSE_ALARM, sign_of_disturbance
+from l2atlas.models.slices.line_noise import NOISE_FLOOR
+from l2atlas.models.slices.partitions import Partitions
+from l2atlas.models.slices.stray_cells import Strays
 
 Status = Literal["resolved", "lower_bound", "unresolved"]
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.clock_copies import has_clock_copy
-from l2atlas.models.clustering import CUT_OVER_NOISE, group_means
-from l2atlas.models.line_noise import repeat_distance
-from l2atlas.models.rounds import ranks
+from l2atlas.models.scheduling.rounds import ranks
+from l2atlas.models.slices.clock_copies import has_clock_copy
+from l2atlas.models.slices.clustering import CUT_OVER_NOISE, group_means
+from l2atlas.models.slices.line_noise import repeat_distance
+from l2atlas.models.slices.stray_cells import FEWEST_CELLS, FEWEST_DIFFERING, Strays
 from l2atlas.models.statistics import distances_to_others, rms_distances
-from l2atlas.models.stray_cells import FEWEST_CELLS, FEWEST_DIFFERING, Strays
 
 CLOCK_STEP = "disturbed: the groups change part-way, as when the clock steps during a map"
 FALSE_ALARM = 1e-3

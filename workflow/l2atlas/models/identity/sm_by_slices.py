@@ -8,9 +8,9 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
-from l2atlas.models.clustering import cluster, group_means, nearest_neighbour_distance
-from l2atlas.models.line_noise import NOISE_FLOOR
-from l2atlas.models.slice_evidence import QUARTERS, SliceTemplates, weigh
+from l2atlas.models.identity.slice_evidence import QUARTERS, SliceTemplates, weigh
+from l2atlas.models.slices.clustering import cluster, group_means, nearest_neighbour_distance
+from l2atlas.models.slices.line_noise import NOISE_FLOOR
 
 UNSURE = -1
 

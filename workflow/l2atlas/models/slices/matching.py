@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
-from l2atlas.models.clustering import nearest_neighbour_distance
+from l2atlas.models.slices.clustering import nearest_neighbour_distance
 from l2atlas.models.statistics import rms, rms_distances
 
 _FLAT_ROW = 1e-6  # Cycles.

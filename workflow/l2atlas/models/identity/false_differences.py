@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from l2atlas.models.comparison import Comparison, Thresholds, compare
-from l2atlas.models.fingerprint import Fingerprint
+from l2atlas.models.identity.comparison import Comparison, Thresholds, compare
+from l2atlas.models.identity.fingerprint import Fingerprint
 from l2atlas.models.resistant_line import resistant_line
-from l2atlas.models.slice_map import SliceMap
+from l2atlas.models.slices.slice_map import SliceMap
 
 _FEWEST_TO_OUTVOTE = 6  # SMs.
 _MOST_CLOCK_DRIFT = 0.015  # Rms over the SMs, as a share of the latency.

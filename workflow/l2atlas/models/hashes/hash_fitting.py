@@ -10,8 +10,8 @@ import numpy as np
 
 from l2atlas.arrays import Ints
 from l2atlas.errors import NotSupportedError
-from l2atlas.models import gf2
-from l2atlas.models.slice_hash import SliceHash, count_pairs
+from l2atlas.models.hashes import gf2
+from l2atlas.models.hashes.slice_hash import SliceHash, count_pairs
 from l2atlas.sizes import LINE_BYTES
 
 LEAST_AGREEMENT = 0.96  # With the labels, of which about 1% are wrong on Hopper.

@@ -8,7 +8,7 @@ import numpy as np
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.slice_map import SliceMap
+from l2atlas.models.slices.slice_map import SliceMap
 
 _MAX_LONE_LINES = 0.5  # Share of the lines that are alone in their slice.
 _DECIMALS = 3

@@ -1,0 +1,1 @@
+"""Levels and knees of latency curves."""

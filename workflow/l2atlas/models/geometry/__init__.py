@@ -1,0 +1,1 @@
+"""Where SMs and slices lie on the die."""

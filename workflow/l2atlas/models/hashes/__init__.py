@@ -1,0 +1,1 @@
+"""The functions from an address to its place in L2."""

@@ -1,0 +1,1 @@
+"""Which SM ran a probe, and which die a map shows."""

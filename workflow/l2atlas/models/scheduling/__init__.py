@@ -1,0 +1,1 @@
+"""Assigning tasks to SMs."""

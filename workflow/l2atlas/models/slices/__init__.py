@@ -1,0 +1,1 @@
+"""Slices and partitions, from maps of latency."""
