@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from l2atlas import files
 from l2atlas.experiments.findings import Result
 
 CAPTIONS = "captions.json"
@@ -18,3 +19,7 @@ def captions_in(folder: Path) -> dict[str, str]:
     """By the figure's name, in order. A die has no folder if its experiment only compares dies."""
     path = folder / CAPTIONS
     return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def write_captions(folder: Path, captions: dict[str, str]) -> None:
+    files.replace(folder / CAPTIONS, json.dumps(captions, indent=1))

@@ -1,10 +1,13 @@
 """The report: one self-contained HTML page, in which every number comes from the results."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import jinja2
 
-from l2atlas import __version__, paths
+from l2atlas import __version__, files, paths
 from l2atlas.experiments import NAMES
-from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED
+from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Result
 from l2atlas.report.claims import claim_rows, tallies
 from l2atlas.report.figure_files import MAX_RUNS_DRAWN
 from l2atlas.report.html import dies
@@ -49,3 +52,15 @@ def render_page(sources: PageSources) -> str:
         left_out=[name for name in NAMES if name not in sources.experiments],
         die_tables=dies.die_tables(sources),
     )
+
+
+def write_report(
+    folder: Path,
+    results: Sequence[Result],
+    experiments: Sequence[str],
+    skipped: Sequence[str] = (),
+    overview_dies: Sequence[str] = (),
+) -> None:
+    sources = PageSources(folder, list(results), experiments, skipped, overview_dies)
+    (folder / "report").mkdir(exist_ok=True)
+    files.replace(folder / "report.html", render_page(sources))
