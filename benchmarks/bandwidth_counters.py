@@ -16,14 +16,8 @@ from nsight import profile
 
 from l2atlas.errors import exit_on_failure
 from l2atlas.experiments.bandwidth import trials
-from l2atlas.experiments.bandwidth.supply import Supply, deal
-from l2atlas.experiments.bandwidth.traffic import (
-    BURST_BYTES,
-    BURST_LINES,
-    READER_WARPS,
-    Reads,
-    Traffic,
-)
+from l2atlas.experiments.bandwidth.supply import Supply, deal_each
+from l2atlas.experiments.bandwidth.traffic import BURST_LINES, READER_WARPS, Reads, Traffic
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.context import Gpu
 from l2atlas.gpu.devices import find_device, visible_devices
@@ -70,8 +64,7 @@ def far_stream(buffer: ChainBuffer) -> Reads:
         for partition in np.unique(homes)
     ]
     bursts = min(len(lines) // (len(sms) * BURST_LINES) for sms, lines in shares)
-    dealt = [deal(sms, lines, bursts - bursts % READER_WARPS) for sms, lines in shares]
-    lines = {sm: own for part in dealt for sm, own in part.items()}
+    lines = deal_each(shares, bursts - bursts % READER_WARPS)
     return Reads(buffer.words.data.ptr, lines, READER_WARPS)
 
 
@@ -84,11 +77,11 @@ def play_cases(device: str, report: Path) -> None:
     workloads = {trial.test: trial.workload for trial in [*plan, *trials.whole_l2_trials(supply)]}
     stream = ChainBuffer(gpu, STREAM_L2S * gpu.device.l2_bytes)
     workloads["far_stream"] = far_stream(stream)
-    traffic, timed = Traffic(gpu, WINDOW_CYCLES), []
+    traffic, timed = Traffic(gpu, WINDOW_CYCLES, attempts=1), []
     for case in CASES:
-        carried = traffic.run(workloads[case])
-        ns = 1e6 * carried.tallies["cycles"] / carried.sm_khz[list(workloads[case].lines)]
-        timed.append(int(carried.tallies["bursts"].sum()) * BURST_BYTES / ns.max())
+        launch, _ = traffic.run_once(workloads[case])
+        ns = 1e6 * launch.cycles / launch.sm_khz[list(workloads[case].lines)]
+        timed.append(launch.bytes_read.sum() / ns.max())
     report.write_text(json.dumps(timed))
     print(gpu.device.model, end="\n\n")
 
@@ -96,9 +89,9 @@ def play_cases(device: str, report: Path) -> None:
 def print_rates(timed: list[float], launches: list[dict[str, float]]) -> None:
     columns = ["Timed", *RATES, "Busiest slice (B per L2 cycle)", "L2 clock (MHz)"]
     print(f"| GB/s | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for name, own, counted in zip(CASES.values(), timed, launches, strict=True):
+    for name, timed_rate, counted in zip(CASES.values(), timed, launches, strict=True):
         ns, mhz = counted[NANOSECONDS], counted[L2_HERTZ] / 1e6
-        rates = [own, *(counted[counter] * size / ns for counter, size in RATES.values())]
+        rates = [timed_rate, *(counted[counter] * size / ns for counter, size in RATES.values())]
         busiest = 32 * counted[BUSIEST_SLICE] / (ns * mhz / 1e3)
         cells = [*(f"{rate:,.0f}" for rate in rates), f"{busiest:.1f}", f"{mhz:,.0f}"]
         print(f"| {name} | {' | '.join(cells)} |")

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from l2atlas.config import load_config
 from l2atlas.errors import AtlasError, BusyError, MeasurementError
+from l2atlas.experiments.bandwidth.peak import peak_rates
 from l2atlas.gpu.devices import visible_devices
 from l2atlas.gpu.exclusive import exclusive_gpu
 from tests.experiment_runs import figure_names, run, said
@@ -153,3 +155,11 @@ def test_a_gpu_that_refuses_the_cluster_is_still_measured(measured):
 )
 def test_a_gpu_that_cannot_run_it_says_why(measured, gpu, reason):
     assert reason in measured(**gpu).unsupported
+
+
+def test_the_peak_rates_need_no_map(fake_gpu, monkeypatch):
+    monkeypatch.setattr(planted, "PORTS", replace(planted.PORTS, gpc=70))
+    fake_gpu()
+    with exclusive_gpu(visible_devices()[0], allow_busy=False) as gpu:
+        rates = peak_rates(gpu, load_config().timing)
+    assert rates == pytest.approx({"l2": GHZ * 2 * 70, "dram": GHZ * planted.PORTS.dram}, 0.01)

@@ -25,13 +25,13 @@ def time_sm_to_sm(gpu: Gpu, clusters: int, timing: Timing) -> Iterator[Columns]:
     try:
         kernel(blocks, 1, *map(np.int32, steps), sms, windows, shared_bytes=shared_bytes)
     except gpu.cupy.cuda.driver.CUDADriverError:
-        return  # No GPC is that large. Any other fault comes back with the next call.
+        return  # No GPC can hold the cluster. Any other error is raised again by the next call.
 
     before, after = np.moveaxis(sms.get(), -1, 0)
     cycles = windows.get()
     short, long = cycles.reshape(-1, 2, 1).swapaxes(0, 1)
     interrupted = stalled(short, long, *steps, timing.stall_cycles).reshape(cycles.shape[:-1])
-    sound = ~interrupted & (before == after).all(axis=1)[:, None, None]
+    undisturbed = ~interrupted & (before == after).all(axis=1)[:, None, None]
     rows = flatten_grid(
         case=np.arange(clusters)[:, None, None, None],
         sm=before[:, :, None, None],
@@ -39,4 +39,4 @@ def time_sm_to_sm(gpu: Gpu, clusters: int, timing: Timing) -> Iterator[Columns]:
         amount=np.array(steps),
         cycles=cycles,
     )
-    yield select_rows(rows, np.repeat(sound, len(steps)))
+    yield select_rows(rows, np.repeat(undisturbed, len(steps)))

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from l2atlas.arrays import Ints
-from l2atlas.experiments.bandwidth.supply import Supply, deal
+from l2atlas.experiments.bandwidth.supply import Supply, deal_each
 from l2atlas.experiments.bandwidth.traffic import BURST_LINES, READER_WARPS, Reads
 from l2atlas.models.geometry.sm_groups import UNKNOWN
 from l2atlas.placement import LINE_BYTES
 
-_SLICE_SMS, _SLICE_WARPS = 8, 4  # On Hopper, half as many fill a slice's port.
+_SLICE_SMS, _SLICE_WARPS = 8, 4  # Twice what it takes to saturate a slice on Hopper.
 _RAMP_POINTS = 12
 _CROSSING = 1 / 4  # The share of L2 that crosses each way: it must fit twice, with its copies.
 
@@ -26,7 +26,7 @@ class Trial:
 def sm_trials(supply: Supply) -> Iterator[Trial]:
     """Each SM, TPC and GPC alone, and ever more SMs of the largest GPC."""
     for sm in supply.sms:  # A lone SM reads consecutive lines a little faster than scattered ones.
-        yield Trial("sm", sm, supply.reading((np.array([sm]), supply.unsorted)))
+        yield Trial("sm", sm, supply.reading((np.array([sm]), supply.all_lines)))
     for test, labels in (("tpc", supply.tpcs), ("gpc", supply.gpcs)):
         for label in np.unique(labels[labels != UNKNOWN]):
             members = supply.sms[labels == label]
@@ -57,19 +57,20 @@ def slice_trials(supply: Supply) -> Iterator[Trial]:
 
 def whole_l2_trials(supply: Supply) -> Iterator[Trial]:
     sms = supply.sms
-    own = supply.reading((sms, supply.unsorted))
-    yield Trial("l2", 0, own)
+    private = supply.reading((sms, supply.all_lines))
+    yield Trial("l2", 0, private)
     yield Trial("l2_near", 0, supply.reading_near(sms))
-    yield Trial("l2_shared", 0, replace(own, lines=dict.fromkeys(own.lines, own.lines[sms[0]])))
+    same_lines = dict.fromkeys(private.lines, private.lines[sms[0]])
+    yield Trial("l2_shared", 0, replace(private, lines=same_lines))
     for count in np.unique(np.geomspace(1, len(sms), _RAMP_POINTS).round().astype(int)):
-        yield Trial("l2_ramp", count, supply.reading((supply.spread(sms, count), supply.unsorted)))
+        yield Trial("l2_ramp", count, supply.reading((supply.spread(sms, count), supply.all_lines)))
 
 
 def link_trials(supply: Supply) -> Iterator[Trial]:
     """A line crosses only when it is first read: then it has a copy in the reader's partition.
 
-    So each line is sent home and read once. The case is the bursts of a warp; the difference
-    between two cancels the start and the end.
+    So each line is sent home and read once. Each test runs with one burst per warp and with
+    two, and the difference cancels the time to start and to finish.
     """
     if supply.partitions != 2:
         return
@@ -78,14 +79,14 @@ def link_trials(supply: Supply) -> Iterator[Trial]:
     near, far = supply.of_partition
     crossing = min(int(_CROSSING * supply.l2_bytes) // LINE_BYTES, len(near), len(far))
     warps = min(READER_WARPS, int(crossing // (2 * count * BURST_LINES)))
+    if not warps:
+        return
     once = replace(supply.reading((first, near)), warps=warps, once=True, send_home=True)
     tests: dict[str, list[tuple[Ints, Ints]]] = {
         "link_one_way": [(first, far)],
         "link_both_ways": [(first, far), (second, near)],
         "link_control": [(first, near)],
     }
-    for test, shares in tests.items() if warps else ():
+    for test, shares in tests.items():
         for bursts in (1, 2):
-            dealt = [deal(sms, lines, bursts * warps) for sms, lines in shares]
-            lines = {sm: own for part in dealt for sm, own in part.items()}
-            yield Trial(test, bursts, replace(once, lines=lines))
+            yield Trial(test, bursts, replace(once, lines=deal_each(shares, bursts * warps)))
