@@ -12,7 +12,7 @@ import numpy as np
 from l2atlas.arrays import Ints
 from l2atlas.errors import InputError
 from l2atlas.gpu.compiler import import_cupy
-from l2atlas.mapping.streams import as_cupy_stream, using
+from l2atlas.mapping.streams import as_cupy_stream, on_device, using
 from l2atlas.sizes import LINE_BYTES
 
 DEVICE_MEMORY, _MANAGED_MEMORY = 2, 3  # Of cudaMemoryType.
@@ -73,10 +73,9 @@ def borrow(array: Any) -> Memory:
 @contextmanager
 def working_on(memory: Memory, stream: Any) -> Iterator[None]:
     """Make the memory's device and the caller's stream current, once earlier writes are done."""
-    cuda = import_cupy().cuda
-    with cuda.Device(memory.device):
+    with on_device(memory.device):
         if memory.producer is not None:
-            cuda.runtime.streamSynchronize(memory.producer)
+            import_cupy().cuda.runtime.streamSynchronize(memory.producer)
         with nullcontext() if stream is None else using(as_cupy_stream(stream)):
             yield
 
@@ -103,6 +102,8 @@ def _exported_tensor(torch: Any, tensor: Any) -> tuple[Any, dict[str, Any]]:
         raise InputError(_ON_HOST)
     if tensor.layout != torch.strided:
         raise InputError("the tensor is sparse; map the tensor of its values")
+    if tensor.numel() and not tensor.data_ptr():
+        raise InputError(f"a {type(tensor).__name__} has no memory; map the tensor that it wraps")
     item_bytes = tensor.element_size()
     # A detached tensor keeps the memory even if `module.to` gives the parameter another.
     return tensor.detach(), {

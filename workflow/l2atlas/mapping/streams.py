@@ -1,8 +1,9 @@
-"""Naming CUDA streams, whichever library made them."""
+"""Working on a caller's stream and device, whichever library made them current."""
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,8 @@ def as_cupy_stream(stream: Any) -> Any:
 
 def stream_handle(stream: Any) -> int:
     """By default that of CuPy's current stream."""
-    own = import_cupy().cuda.get_current_stream() if stream is None else as_cupy_stream(stream)
-    return int(own.ptr)
+    chosen = import_cupy().cuda.get_current_stream() if stream is None else as_cupy_stream(stream)
+    return int(chosen.ptr)
 
 
 @contextmanager
@@ -45,6 +46,32 @@ def using(stream: Any) -> Iterator[None]:
         yield
     finally:
         before.use()
+
+
+@contextmanager
+def on_device(index: int) -> Iterator[None]:
+    """Make a GPU current, and keep the caller's context if it is on that GPU already.
+
+    Leaving CuPy's `with Device` calls cudaSetDevice. That replaces a green context, and creates a
+    context on the GPU that was current before.
+    """
+    cuda = driver()
+    failed, current = cuda.cuCtxGetDevice()
+    if not failed and int(current) == index:
+        yield
+        return
+    checked(cuda.cuCtxPushCurrent(_primary_context(index)))
+    try:
+        yield
+    finally:
+        checked(cuda.cuCtxPopCurrent())
+
+
+@cache
+def _primary_context(index: int) -> Any:
+    cuda = driver()
+    checked(cuda.cuInit(0))
+    return checked(cuda.cuDevicePrimaryCtxRetain(checked(cuda.cuDeviceGet(index))))
 
 
 def is_capturing(stream: int) -> bool:

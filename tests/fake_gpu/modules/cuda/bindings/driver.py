@@ -83,6 +83,28 @@ def cuDevicePrimaryCtxGetState(device):
     return OK, 0, current().has_context
 
 
+def cuDevicePrimaryCtxRetain(device):
+    return OK, device
+
+
+def cuCtxGetDevice():
+    return OK, current().device
+
+
+_contexts_before = []
+
+
+def cuCtxPushCurrent(context):
+    _contexts_before.append(current().device)
+    current().device = context
+    return (OK,)
+
+
+def cuCtxPopCurrent():
+    popped, current().device = current().device, _contexts_before.pop()
+    return OK, popped
+
+
 def CUmemAllocationProp():
     return SimpleNamespace(location=SimpleNamespace())
 
