@@ -3,13 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from l2atlas.errors import InputError
 from l2atlas.latency_map import LatencyMap
 from l2atlas.models.slices import clustering
-from l2atlas.models.slices.finding import find_slices
 from l2atlas.models.slices.partitions import find_partitions
 from l2atlas.models.slices.slice_map import reduce_to_slices
 from tests.planted import additive_die, partitioned_die
+
+
+def find_slices(latency):
+    return reduce_to_slices(latency).slices
 
 
 def same_grouping(found, truth):
@@ -21,7 +23,7 @@ def test_planted_slices_and_partitions_are_recovered(seed):
     die = partitioned_die(sms=40, slices=10 + 2 * seed, seed=seed)
     latency, truth = die.measure(seed=seed, reps=1 + seed % 3)
     slices = find_slices(latency)
-    assert slices.status == "resolved"
+    assert slices.status == ("resolved" if latency.reps > 1 else "unconfirmed")
     assert same_grouping(slices.of_line, truth)
     assert np.array_equal(slices.partitions.of_sm, die.partition_of_sm)
     assert np.array_equal(slices.partitions.of_line, die.partition_of_slice[truth])
@@ -90,7 +92,7 @@ def test_two_levels_of_sm_or_of_slice_are_not_partitions():
 
 
 def test_a_map_too_large_for_one_linkage_gives_the_same_slices(monkeypatch):
-    monkeypatch.setattr(clustering, "SEED_LINES", 16)
+    monkeypatch.setattr(clustering, "SAMPLE_LINES", 16)
     latency, truth = partitioned_die(slices=20).measure()
     assert same_grouping(find_slices(latency).of_line, truth)
 
@@ -106,26 +108,22 @@ def test_bad_turns_are_left_out():
     assert np.isfinite(reduced.mean("load")).all()
 
 
-def test_a_map_without_loads_is_refused():
+def test_atomics_alone_give_the_partitions_and_a_lower_bound():
+    latency, _ = partitioned_die(sms=22).measure()
+    slices = find_slices(replace(latency, cycles={"atomic": latency.cycles["atomic"]}))
+    assert (slices.count, slices.status, slices.partitions.sizes) == (12, "lower_bound", [12, 10])
+
+
+def test_atomics_that_were_timed_once_leave_the_count_unconfirmed():
     latency, _ = partitioned_die().measure()
-    with pytest.raises(InputError, match="needs loads"):
-        find_slices(replace(latency, cycles={"atomic": latency.cycles["atomic"]}))
+    latency.cycles["atomic"][1:] = np.nan
+    assert find_slices(latency).status == "unconfirmed"
 
 
-@pytest.mark.parametrize(("reps", "disturbed"), [(1, [0]), (3, [0]), (3, [0, 1, 2])])
-def test_a_disturbed_line_is_not_counted_as_a_slice(reps, disturbed):
-    latency, _ = partitioned_die().measure(reps=reps)
-    latency.cycles["load"][disturbed, :4, 0] += 3
-    slices = find_slices(latency)
-    assert (slices.count, slices.status) == (13, "unresolved")
-
-
-def test_a_slice_met_only_once_still_counts_if_it_repeats():
-    die = partitioned_die()
-    latency, truth = die.measure()
-    keep = (truth != 5) | (np.arange(len(truth)) == np.argmax(truth == 5))
-    slices = find_slices(latency.with_lines(keep))
-    assert (slices.count, slices.status) == (die.slices, "resolved")
+def test_a_line_that_matches_no_other_is_set_aside_and_leaves_a_lower_bound():
+    latency, truth = partitioned_die().measure()
+    slices = find_slices(latency.with_lines((truth != 5) | (np.cumsum(truth == 5) == 1)))
+    assert (slices.count, slices.status, slices.lines_set_aside) == (11, "lower_bound", 1)
 
 
 @pytest.mark.parametrize("noise", [10, 20, 30])
@@ -133,7 +131,7 @@ def test_partitions_are_not_mistaken_for_slices_under_heavy_noise(noise):
     assert find_slices(partitioned_die(12, 6).measure(96, 2, noise)[0]).status == "unresolved"
 
 
-def test_a_slice_that_drew_few_lines_is_no_stray():
+def test_a_slice_that_drew_few_lines_still_counts():
     die = partitioned_die()
     for grid in die.cycles.values():  # It is also in the closest pair.
         grid[:, 2] = grid[:, 0] + 1

@@ -48,6 +48,16 @@ class LatencyMap:
         """[sm, line], over the reps that are good."""
         return mean_of_known(self.cycles[op], axis=0)
 
+    def by_line(self) -> Floats:
+        """[rep, line, cell], where a cell is one SM with one operation."""
+        grids = [grid.transpose(0, 2, 1) for grid in self.cycles.values()]
+        return np.ascontiguousarray(np.concatenate(grids, axis=2))
+
+    def with_readings(self, by_line: Floats) -> Self:
+        """The inverse of `by_line`."""
+        grids = np.split(by_line.transpose(0, 2, 1), len(self.cycles), axis=1)
+        return replace(self, cycles=dict(zip(self.cycles, grids, strict=True)))
+
     def with_reps(self, reps: Sequence[int]) -> Self:
         return replace(self, cycles={op: grid[list(reps)] for op, grid in self.cycles.items()})
 
@@ -75,6 +85,6 @@ def mean_of_known(values: Floats, axis: int | tuple[int, ...]) -> Floats:
 
 
 def median_of_known(values: Floats) -> Floats:
-    """Over the first axis, without NaNs. Of two middle values the lower: a disturbance slows."""
+    """Over the first axis, without NaNs. It is the lower median, since spikes are slow."""
     middle = (np.isfinite(values).sum(axis=0, keepdims=True) - 1) // 2
     return np.asarray(np.take_along_axis(np.sort(values, axis=0), middle, axis=0)[0])

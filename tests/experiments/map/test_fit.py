@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from l2atlas import paths
+from l2atlas.cli.map_summary import describe_map
 from l2atlas.experiments.map.fit import fit_map
 from l2atlas.latency_map import LatencyMap
-from l2atlas.models.slices.finding import find_slices
+from l2atlas.models.geometry.lowrank import fit_low_rank
+from l2atlas.models.slices.slice_map import reduce_to_slices
+from l2atlas.plain import to_plain
 from l2atlas.readers.files import read_map
 from tests.planted import additive_die, partitioned_die
 
@@ -14,11 +17,16 @@ from tests.planted import additive_die, partitioned_die
 SLICES_BY_COUNTER = {"h100": 80, "h200": 94}
 
 
+def find_slices(latency):
+    return reduce_to_slices(latency).slices
+
+
 def test_planted_terms_are_recovered():
     die = additive_die(np.linspace(-25, 25, 16))
     fit = fit_map(die.measure()[0], terms=2)
     truth = die.cycles["load"].mean(axis=1)
-    assert fit.model.mu + fit.model.a == pytest.approx(truth, abs=0.02)
+    model = fit_low_rank(fit.die.mean("load"), 2)
+    assert model.mu + model.a == pytest.approx(truth, abs=0.02)
     additive, rank1, _ = fit.summary()["r2"]
     assert 0.98 < additive < 0.999
     assert rank1 > 0.99999
@@ -41,18 +49,18 @@ def test_noise_and_atomics_are_as_planted():
     die = partitioned_die(sms=60)
     found = fit_map(die.measure(lines=400, noise=0.2)[0], terms=1).summary()
     assert found["noise_per_sm"] == pytest.approx(0.2 / np.sqrt(400), rel=0.2)
-    own = die.partition_of_sm[:, None] == die.partition_of_slice
-    assert found["atomic_near"] == pytest.approx(die.cycles["atomic"][own].mean(), abs=0.01)
-    assert found["atomic_far"] == pytest.approx(die.cycles["atomic"][~own].mean(), abs=0.01)
+    near = die.partition_of_sm[:, None] == die.partition_of_slice
+    assert found["atomic_near"] == pytest.approx(die.cycles["atomic"][near].mean(), abs=0.01)
+    assert found["atomic_far"] == pytest.approx(die.cycles["atomic"][~near].mean(), abs=0.01)
 
 
 @pytest.mark.parametrize("path", sorted(paths.SHIPPED.glob("*/*/map.0.*")), ids=lambda p: p.name)
 def test_real_maps_give_the_counters_slices_or_admit_doubt(path):
     count = SLICES_BY_COUNTER[path.parts[-3].partition("-")[0]]
     latency, rng = read_map(path), np.random.default_rng(0)
-    for whole in (latency, latency.with_reps([0])):
+    for whole, status in ((latency, "resolved"), (latency.with_reps([0]), "unconfirmed")):
         slices = find_slices(whole)
-        assert (slices.count, slices.status) == (count, "resolved")
+        assert (slices.count, slices.status) == (count, status)
 
     noisy = {op: grid + rng.normal(0, 1, grid.shape) for op, grid in latency.cycles.items()}
     assert find_slices(replace(latency, cycles=noisy)).status == "unresolved"
@@ -69,3 +77,11 @@ def test_a_drift_common_to_all_sms_is_noise_but_not_relative_noise():
     fit = fit_map(latency, terms=1)
     assert fit.noise_per_sm() == pytest.approx(0.02, rel=0.1)
     assert fit.noise_per_sm(relative=True) < 0.005
+
+
+def test_a_map_of_atomics_alone_has_a_summary():
+    latency, _ = partitioned_die(sms=22).measure()
+    atomics = replace(latency, cycles={"atomic": latency.cycles["atomic"]})
+    said = dict(describe_map(to_plain(fit_map(atomics, terms=2).summary())))
+    assert list(said) == ["Map", "Slices", "Partitions", "Atomics"]
+    assert said["Partitions"] == "12 + 10 SMs"

@@ -7,21 +7,21 @@ from typing import Any
 def describe_map(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Map", f"{found['sms']} SMs x {found['lines']} lines x {found['launches']} launches"
     if found["cells_set_aside"] or found["lines_set_aside"]:
-        counts = (found[f"{what}_set_aside"] for what in ("cells", "lines"))
-        yield "Set aside", "{} stray cells and {} lines, which look disturbed".format(*counts)
+        outliers = "{cells_set_aside} readings and {lines_set_aside} lines, as outliers"
+        yield "Set aside", outliers.format(**found)
     status = found["slices_status"].replace("_", " ")
     yield "Slices", f"{found['slices']}, {status} ({found['slices_reason']})"
     sizes = " + ".join(map(str, found["partitions"]))
     yield "Partitions", f"{sizes} SMs" if sizes else "unknown without atomics"
-    yield "Loads", "{load_min:.1f} to {load_max:.1f} cycles, mean {load_mean:.1f}".format(**found)
-    yield "Per-SM mean", "{sm_mean_min:.1f} to {sm_mean_max:.1f} cycles".format(**found)
-    sides = [side for side in ("near", "far") if found[f"atomic_{side}"] is not None]
-    if sides:
-        yield "Atomics", ", ".join(f"{found[f'atomic_{s}']:.1f} cycles {s}" for s in sides)
+    if found["load_mean"] is not None:
+        loads = "{load_min:.1f} to {load_max:.1f} cycles, mean {load_mean:.1f}"
+        yield "Loads", loads.format(**found)
+        yield "Per-SM mean", "{sm_mean_min:.1f} to {sm_mean_max:.1f} cycles".format(**found)
+    atomics = {side: found[f"atomic_{side}"] for side in ("near", "far")}
+    if known := [f"{cycles:.1f} cycles {side}" for side, cycles in atomics.items() if cycles]:
+        yield "Atomics", ", ".join(known)
     if found["noise_per_sm"] is not None:
         yield "Noise", f"{found['noise_per_sm']:.4f} cycles per SM mean, launch to launch"
-    elif found["lines"] > found["slices"]:
-        yield "Noise", "unknown from one launch, in which a moving clock can pass for slices"
     for label, key in (("R² by slice", "r2"), ("R² by address", "r2_per_address")):
         if None not in found[key]:
             additive, *more = (f"{score:.4f}" for score in found[key])

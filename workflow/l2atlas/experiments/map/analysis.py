@@ -11,7 +11,8 @@ from l2atlas.experiments.map.noise import noise_quantities
 from l2atlas.experiments.map.spec import Analysis
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.slice_maps import map_and_slices
-from l2atlas.latency_map import LatencyMap
+from l2atlas.latency_map import LatencyMap, mean_of_known
+from l2atlas.models.geometry.lowrank import fit_low_rank
 from l2atlas.models.slices.matching import match_slices
 from l2atlas.models.slices.pages import SAME_PAGES_R, cell_correlation
 from l2atlas.models.slices.slice_map import SliceMap
@@ -34,16 +35,15 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     mhz, loads = maps.to_clock_map(first.columns).cycles["load"], int(first.columns["loads"][0])
     quantities += noise_quantities(latency.cycles["load"], mhz, loads)
     return Findings(
-        quantities,
-        _statements(fit),
+        quantities=quantities,
         tables={"fits": _fit_rows(fit), "repeats": repeats},
-        model=vars(_model(fit)),
+        model=_model(die, job.settings.rank_terms),
     )
 
 
 def _structure(fit: MapFit) -> list[Quantity]:
     slices = fit.die.slices
-    count = None if slices.status == "unresolved" else slices.count
+    count = slices.count if slices.status in ("resolved", "lower_bound") else None
     resolved = slices.status == "resolved"
     return [
         Quantity("sms", "count", len(fit.die.lines.sms)),
@@ -111,38 +111,24 @@ def _agreement(
 
 
 def _fit_rows(fit: MapFit) -> Rows:
-    summary = fit.summary()
+    by_slice, by_address = mean_of_known(fit.r2, axis=0), mean_of_known(fit.r2_per_address, axis=0)
     return [
-        {"rank1_terms": terms, "r2_slices": by_slice, "r2_per_address": by_address}
-        for terms, (by_slice, by_address) in enumerate(
-            zip(summary["r2"], summary["r2_per_address"], strict=True)
-        )
+        {"rank1_terms": terms, "r2_slices": by_slice[terms], "r2_per_address": by_address[terms]}
+        for terms in range(len(by_slice))
     ]
 
 
-def _statements(fit: MapFit) -> list[str]:
-    found = fit.summary()
-    count = {
-        "resolved": f"{found['slices']} slices",
-        "lower_bound": f"at least {found['slices']} slices",
-        "unresolved": "no reliable count of slices",
-    }[found["slices_status"]]
-    return [
-        f"A load takes {found['load_min']:.0f} to {found['load_max']:.0f} cycles, "
-        f"{found['load_mean']:.1f} on average.",
-        f"Timing shows {count}: {found['slices_reason']}.",
-        f"SMs per partition: {' + '.join(map(str, found['partitions']))}.",
-        f"The additive model reaches R² {found['r2'][0]:.3f}, and {found['r2'][1]:.3f} with one "
-        "rank-1 term.",
-    ]
-
-
-def _model(fit: MapFit) -> MapModel:
-    sms, slices = fit.die.lines.sms, fit.die.slices
-    return MapModel(
+def _model(die: SliceMap, terms: int) -> dict[str, Any]:
+    sms, slices = die.lines.sms, die.slices
+    partition_of_sm = slices.partitions.of_sm if slices.partitions else np.zeros_like(sms)
+    model = MapModel(
         sms,
-        slices.partitions.of_sm if slices.partitions else np.zeros_like(sms),
+        partition_of_sm,
         slices.partition_of_slice,
-        {op: fit.die.mean(op).round(3) for op in fit.die.lines.cycles},
-        fit.model,
+        {op: die.mean(op).round(3) for op in die.lines.cycles},
+        fit_low_rank(die.mean("load"), terms),
+        slices.noise,
+        len(die.lines.addresses),
     )
+    sizes = np.bincount(partition_of_sm).tolist()
+    return vars(model) | {"slices_reason": slices.reason, "partition_sizes": sizes}

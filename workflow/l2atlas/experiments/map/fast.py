@@ -1,39 +1,40 @@
 """The map's lines, measured with the fast map rather than in serial turns."""
 
+from contextlib import suppress
+
 from l2atlas.errors import DisturbedError
+from l2atlas.experiments.map.enough_lines import more_lines
 from l2atlas.experiments.map.every_line import REPS, time_every_line
-from l2atlas.experiments.map.fit import MapFit, fit_map
 from l2atlas.experiments.map.spec import Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.mapping.fast_map import TOLERANCE, map_concurrently
-from l2atlas.models.slices.clustering import preload_clustering
+from l2atlas.models.slices.slice_map import SliceMap, reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 
-_FAST_ATTEMPTS = 2
+
+def measure_map(job: ProbeJob[Settings]) -> tuple[Measurement, SliceMap]:
+    """Two launches of the map, with enough lines to meet every slice."""
+    measurement, die = _measure(job, job.settings.lines)
+    if needed := more_lines(job.settings.lines, die):
+        return _measure(job, needed)
+    return measurement, die
 
 
-def measure_and_fit(job: ProbeJob[Settings], terms: int) -> tuple[Measurement, MapFit]:
-    """A fast map stands if serial turns confirm its latencies, and its count of slices."""
-    buffer, offsets = job.self_pointing_lines(job.settings.lines)
-    lines = buffer.addresses(offsets)
-    for attempt in range(1, _FAST_ATTEMPTS + 1):
-        rng = job.rng("fast", attempt)
-        facts: dict[str, float | None] = {"check_rms": None, "attempts": attempt}
-        try:
-            timetable = Timetable(job.gpu, int(lines[0]), rng)
-            fast_map = map_concurrently(timetable, lines, rng)
-        except DisturbedError:  # The serial probe can pick its way between disturbances.
-            break
-        facts["check_rms"] = fast_map.disagreement
-        if fast_map.disagreement > TOLERANCE:
-            break
-        preload_clustering()
-        columns = time_every_line(timetable, fast_map, buffer, offsets, job.timing, rng)
-        fit = fit_map(to_latency_map(columns), terms)
-        slices = fit.die.slices
-        if slices.status != "unresolved" and slices.count == fast_map.slices:
-            return Measurement(columns, {"method": "fast", **facts}), fit
+def _measure(job: ProbeJob[Settings], count: int) -> tuple[Measurement, SliceMap]:
+    """The fast map if its latencies and its count of slices are confirmed, else serial turns."""
+    buffer, offsets = job.self_pointing_lines(count)
+    lines, rng, check_rms = buffer.addresses(offsets), job.rng("fast", 1), None
+    with suppress(DisturbedError):  # The serial probe can repeat just the disturbed turns.
+        timetable = Timetable(job.gpu, int(lines[0]), rng)
+        fast_map = map_concurrently(timetable, lines, rng)
+        check_rms = fast_map.disagreement
+        if check_rms <= TOLERANCE:
+            columns = time_every_line(timetable, fast_map, buffer, offsets, job.timing, rng)
+            die = reduce_to_slices(to_latency_map(columns))
+            if die.slices.status != "unresolved" and die.slices.count == fast_map.slices:
+                facts = {"method": "fast", "check_rms": check_rms, "attempts": 1}
+                return Measurement(columns, facts), die
     columns = job.map_lines(buffer, offsets, REPS).columns
-    fit = fit_map(to_latency_map(columns), terms)
-    return Measurement(columns, {"method": "serial", **facts}), fit
+    facts = {"method": "serial", "check_rms": check_rms, "attempts": 2}
+    return Measurement(columns, facts), reduce_to_slices(to_latency_map(columns))

@@ -27,16 +27,15 @@ class SliceLines:
         """Sorted offsets, equally many of each slice; one with too few lines repeats some."""
         groups = rng.permutation(np.unique(self.slice_of_line))[:_MAX_GROUPS]
         members = [rng.permutation(self.offsets[self.slice_of_line == group]) for group in groups]
-        return np.sort(np.concatenate([np.resize(own, per_slice) for own in members]))
+        return np.sort(np.concatenate([np.resize(lines, per_slice) for lines in members]))
 
 
 def sweep_lines(
     job: ProbeJob, buffer: ChainBuffer, offsets: Ints, *, must_resolve: bool = False
 ) -> tuple[SerialMap, SliceMap]:
-    """One sweep, or two more if that will not do.
+    """One sweep; or two more, if it has holes or, with `must_resolve`, shows no slices.
 
-    A turn that stayed bad costs one sweep many lines, and a drift between its launches splits its
-    slices. Two sweeps fill each other's gaps, and count a drift as noise.
+    Two sweeps fill each other's holes, and count a drift of the clock as noise.
     """
     serial = job.map_lines(buffer, offsets, 1)
     latency = to_latency_map(serial.columns)
@@ -65,7 +64,8 @@ def find_slice_lines(job: ProbeJob, buffer: ChainBuffer, offsets: Ints) -> Slice
 def _rejoin(job: ProbeJob, buffer: ChainBuffer, offsets: Ints, groups: Ints) -> Ints:
     """Time one line of each group again, and join the groups that now agree.
 
-    A split slice would have twice its weight, and this costs far less than two more whole sweeps.
+    A single sweep can split a slice, which would double its weight. This confirms the groups at a
+    fraction of the cost of two more whole sweeps.
     """
     first = offsets[np.unique(groups, return_index=True)[1]]
     again = reduce_to_slices(to_latency_map(job.map_lines(buffer, np.sort(first), 2).columns))

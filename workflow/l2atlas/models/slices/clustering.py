@@ -1,65 +1,66 @@
 """Grouping lines whose latency profiles agree within the noise."""
 
+import math
 from dataclasses import dataclass
-from importlib import import_module
-from threading import Thread
 
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.models.statistics import distances_to_others, rms_distances
 
-# Lines of one slice differ by the noise. Over hundreds of cells that distance varies by about
-# a tenth, so half as much again is safely beyond it.
-CUT_OVER_NOISE = 1.5
-_CHANCE_OF_SPLIT = 1e-6  # That noise alone takes a line beyond the cut.
-# Linkage is quadratic, so larger maps are seeded from this many lines and the rest assigned.
-SEED_LINES = 2048
+# Two lines of one slice differ by the noise. Over hundreds of cells that distance varies by about
+# a tenth, so 1.5 times the noise is safely beyond it.
+_THRESHOLD_OVER_NOISE = 1.5
+_CHANCE_OF_SPLIT = 1e-6  # The chance that noise alone takes a line beyond the threshold.
+# Linkage is quadratic, so a larger map is clustered on this many lines, and the others assigned.
+SAMPLE_LINES = 2048
 
 
 @dataclass(frozen=True)
 class Clusters:
+    """Distances are in cycles rms."""
+
     labels: Ints
-    widest: float  # The largest distance that was merged,
-    closest: float  # and the smallest that was not; both in cycles rms.
+    widest: float  # The largest distance that was merged.
+    closest: float  # The smallest distance that was not.
 
 
 def preload_clustering() -> None:
-    """Start the slow import that `cluster` needs, for a caller that will wait for the GPU first."""
-    Thread(target=import_module, args=["scipy.cluster.hierarchy"]).start()
+    """Import what `cluster` needs."""
 
 
-def cut_over_noise(cells: int) -> float:
-    """Over few cells the distance between two lines of a slice varies more."""
+def merge_threshold(noise: float, cells: int) -> float:
+    """The distance up to which two profiles are one slice. Over few cells it must be wider."""
     from scipy.special import chdtri
 
-    return max(CUT_OVER_NOISE, float(np.sqrt((chdtri(cells, _CHANCE_OF_SPLIT) / cells + 1) / 2)))
+    chi_squared_bound = np.sqrt((chdtri(cells, _CHANCE_OF_SPLIT) / cells + 1) / 2)
+    return noise * max(_THRESHOLD_OVER_NOISE, float(chi_squared_bound))
 
 
-def cluster(profiles: Floats, same_slice_distance: float) -> Clusters:
-    """Average linkage of the rows of `profiles`, cut at a height that the noise sets."""
+def cluster(profiles: Floats, noise: float) -> Clusters:
+    """Average linkage of the rows. `noise` is the rms distance between two rows of one cluster."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    cut = cut_over_noise(profiles.shape[1]) * same_slice_distance
+    threshold = merge_threshold(noise, profiles.shape[1])
     labels = np.full(len(profiles), -1)
     widest, closest = 0.0, np.inf
-    while len(waiting := np.flatnonzero(labels < 0)):
-        seed = waiting[:: -(-len(waiting) // SEED_LINES)]
+    while len(unlabelled := np.flatnonzero(labels < 0)):
+        sample = _sample(unlabelled)
         first_label = labels.max() + 1
         found = np.zeros(1, np.int64)
-        if len(seed) > 1:
-            distances = distances_to_others(profiles[seed])
+        if len(sample) > 1:
+            distances = distances_to_others(profiles[sample])
             tree = linkage(squareform(distances, checks=False), "average")
-            found = fcluster(tree, cut, "distance") - 1
+            found = fcluster(tree, threshold, "distance") - 1
             heights = tree[:, 2]
-            widest = max(widest, heights[heights <= cut].max(initial=0.0))
-            closest = min(closest, heights[heights > cut].min(initial=np.inf))
-        labels[seed] = first_label + found
-        if len(rest := np.flatnonzero(labels < 0)):
-            distances = rms_distances(profiles[rest], group_means(profiles[seed], found))
-            close = distances.min(axis=1) <= cut
-            labels[rest[close]] = first_label + distances.argmin(axis=1)[close]
+            widest = max(widest, heights[heights <= threshold].max(initial=0.0))
+            closest = min(closest, heights[heights > threshold].min(initial=np.inf))
+        labels[sample] = first_label + found
+        if len(others := np.flatnonzero(labels < 0)):
+            distances = rms_distances(profiles[others], group_means(profiles[sample], found))
+            close = distances.min(axis=1) <= threshold
+            labels[others[close]] = first_label + distances.argmin(axis=1)[close]
     return Clusters(labels, float(widest), float(closest))
 
 
@@ -67,13 +68,18 @@ def group_means(rows: Floats, labels: Ints) -> Floats:
     """The mean of the rows with each label 0, 1, ..., leaving out NaNs."""
     order = np.argsort(labels, kind="stable")
     starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
-    known = np.isfinite(rows[order])
-    sums = np.add.reduceat(np.where(known, rows[order], 0.0), starts)
+    rows = rows[order]
+    known = np.isfinite(rows)
+    sums = np.add.reduceat(np.where(known, rows, 0.0), starts)
     counts = np.add.reduceat(known, starts, dtype=np.int64)
     return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 
 def nearest_neighbour_distance(profiles: Floats) -> float:
     """The median distance from a line to its closest other line."""
-    sample = profiles[:: -(-len(profiles) // SEED_LINES)]
+    sample = profiles[_sample(np.arange(len(profiles)))]
     return float(np.median(distances_to_others(sample).min(axis=1)))
+
+
+def _sample(lines: Ints) -> Ints:
+    return lines[:: math.ceil(len(lines) / SAMPLE_LINES)]

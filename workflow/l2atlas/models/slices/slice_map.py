@@ -1,24 +1,63 @@
-"""A map reduced to physical slices: the form in which maps of different pages can be compared."""
+"""A map reduced to physical slices: the form in which maps of different pages can be compared.
 
-from collections.abc import Iterator
+A line's profile is its median latency over the launches, from every SM and with every operation.
+Lines whose profiles agree within the noise are one slice.
+"""
+
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from l2atlas.arrays import Floats
-from l2atlas.latency_map import LatencyMap
-from l2atlas.models.slices.clustering import group_means
-from l2atlas.models.slices.false_slices import CLOCK_STEP, come_in_a_run, doubtful_lines
-from l2atlas.models.slices.finding import Slices, find_slices
-from l2atlas.models.slices.stray_cells import without_strays
+from l2atlas.arrays import Floats, Ints
+from l2atlas.errors import InputError
+from l2atlas.latency_map import LatencyMap, median_of_known
+from l2atlas.models.slices.clustering import cluster, group_means
+from l2atlas.models.slices.line_noise import noise_between_launches, noise_between_lines
+from l2atlas.models.slices.outliers import impute_outliers, join_small_groups, outlying_lines
+from l2atlas.models.slices.partitions import Partitions, find_partitions
+from l2atlas.models.slices.slice_count import (
+    Status,
+    launches_agree,
+    why_lower_bound,
+    why_unresolved,
+)
 
-# Each fold reads the whole map, so holding out every launch of many would take quadratic time.
-_MOST_FOLDS = 8
+# Cycles rms. A table of slices does not state its noise; Hopper's maps have up to this much.
+_USUAL_NOISE = 0.15
+_MEDIAN_OVER_MEAN = np.sqrt(np.pi / 2)  # The ratio of their standard errors, for normal noise.
+
+
+@dataclass(frozen=True)
+class Slices:
+    of_line: Ints  # Slices are numbered by partition, then by mean latency.
+    status: Status
+    reason: str
+    partitions: Partitions | None  # None without atomics: loads never see the far partition.
+    noise: float  # Cycles rms between two lines of one slice, each averaged over the launches.
+    disturbed: bool = False  # The launches disagree, so some groups may not be slices at all.
+    cells_set_aside: int = 0  # Outliers, replaced by their slice's median.
+    lines_set_aside: int = 0
+
+    @property
+    def count(self) -> int:
+        return int(self.of_line.max()) + 1
+
+    @property
+    def partition_of_slice(self) -> Ints:
+        of_slice = np.zeros(self.count, np.int64)
+        if self.partitions is not None:
+            of_slice[self.of_line] = self.partitions.of_line
+        return of_slice
+
+    def average(self, cycles: Floats) -> Floats:
+        """[..., line] -> [..., slice]."""
+        means = group_means(np.moveaxis(cycles, -1, 0), self.of_line)
+        return np.moveaxis(means, 0, -1)
 
 
 @dataclass(frozen=True)
 class SliceMap:
-    lines: LatencyMap  # The complete lines without stray cells, in the order of `slices.of_line`.
+    lines: LatencyMap  # The complete lines without outliers, in the order of `slices.of_line`.
     slices: Slices
 
     def by_rep(self, op: str) -> Floats:
@@ -39,69 +78,63 @@ class SliceMap:
 
 
 def reduce_to_slices(latency: LatencyMap) -> SliceMap:
+    """Group the lines that every SM has timed, and judge the count."""
     lines = latency.with_lines(latency.complete_lines())
+    if len(lines.sms) < 2 or len(lines.addresses) < 2:
+        raise InputError("a map needs at least two SMs, and two lines that every SM has timed")
     if lines.one_line_per_slice:
-        return SliceMap(lines, find_slices(lines))
-    measured = lines
-    lines, strays = without_strays(measured)
-    slices = find_slices(lines, strays)
-    doubtful = doubtful_lines(lines, slices.of_line, slices.noise)
-    if strays.many:
-        # A line that was mended only in part can end up as a group of its own.
-        mended = [np.abs(grid - measured.cycles[op]) > 0 for op, grid in lines.cycles.items()]
-        lone = np.bincount(slices.of_line) == 1
-        doubtful |= np.any(mended, axis=(0, 1, 2)) & lone[slices.of_line]
-    if come_in_a_run(doubtful):
-        slices = replace(slices, status="unresolved", reason=CLOCK_STEP, disturbed=True)
-    elif doubtful.any() and (slices.status != "unresolved" or slices.disturbed):
-        lines = lines.with_lines(~doubtful)
-        slices = find_slices(lines, replace(strays, lines=int(doubtful.sum())))
-    return SliceMap(lines, slices)
+        listed = np.arange(len(lines.addresses))
+        reason = "as the file lists them, which does not say whether these are all"
+        slices = Slices(listed, "lower_bound", reason, _partitions(lines), _USUAL_NOISE)
+        return SliceMap(lines, slices)
 
+    readings = lines.by_line()
+    profiles = median_of_known(readings)
+    launches = min(int(np.median(np.isfinite(grid).sum(axis=0))) for grid in lines.cycles.values())
+    launch_noise = (
+        noise_between_launches(readings) if launches > 1 else noise_between_lines(profiles)
+    )
+    noise = launch_noise / np.sqrt(launches)
+    median_noise = min(launch_noise, _MEDIAN_OVER_MEAN * noise)
 
-def slice_folds(die: SliceMap) -> Iterator[tuple[Floats, Floats]]:
-    """Pairs of [sm, slice] load matrices that share no measurement.
+    clusters = cluster(profiles, median_noise)
+    labels = join_small_groups(profiles, clusters.labels, median_noise)
+    disturbed = not launches_agree(readings, profiles, labels)
+    imputed, cells_set_aside = impute_outliers(readings, profiles, labels, launch_noise)
+    outlying = outlying_lines(labels, has_spikes=labels.max() < clusters.labels.max())
+    lines = lines.with_readings(imputed).with_lines(~outlying)
+    partitions = _partitions(lines)
+    labels = _renumber(labels[~outlying], lines, partitions)
 
-    Up to eight launches are held out in turn, from the search for slices too, unless the rest are
-    too noisy to find the same number. One launch holds out every second line of each slice instead.
-    """
-    if die.lines.reps == 1:
-        yield from _line_folds(die)
-        return
-    for train, test in _held_out_launches(die.lines):
-        if len(train.addresses) > 1:
-            slices = find_slices(train)
-            if slices.count != die.slices.count:
-                labels = die.slices.of_line[np.isin(die.lines.addresses, train.addresses)]
-                slices = replace(die.slices, of_line=np.unique(labels, return_inverse=True)[1])
-            yield slices.average(train.mean("load")), slices.average(test)
-
-
-def address_folds(latency: LatencyMap) -> Iterator[tuple[Floats, Floats]]:
-    """The same with each address as a slice, as in our reconstruction of the paper's method."""
-    if latency.reps > 1:
-        for train, test in _held_out_launches(latency):
-            if len(train.addresses) > 1:
-                yield train.mean("load"), test
-
-
-def _held_out_launches(latency: LatencyMap) -> Iterator[tuple[LatencyMap, Floats]]:
-    for held_out in range(0, latency.reps, -(-latency.reps // _MOST_FOLDS)):
-        train = latency.with_reps([rep for rep in range(latency.reps) if rep != held_out])
-        complete = train.complete_lines()
-        yield train.with_lines(complete), latency.cycles["load"][held_out][:, complete]
-
-
-def _line_folds(die: SliceMap) -> Iterator[tuple[Floats, Floats]]:
-    labels = die.slices.of_line
-    loads = die.lines.mean("load").T
-    second = np.zeros(len(labels), np.bool_)
-    second[np.argsort(labels, kind="stable")[1::2]] = True
-    shared = np.bincount(labels) > 1
-    if shared.any():
-        first_half, second_half = (
-            group_means(np.where(half[:, None], loads, np.nan), labels)[shared].T
-            for half in (~second, second)
+    status: Status
+    if reason := why_unresolved(replace(clusters, labels=labels), noise, partitions):
+        status = "unresolved"
+    elif disturbed:
+        status, reason = "unresolved", "the launches disagree, as when the clock moves during a map"
+    elif launches == 1:
+        status, reason = "unconfirmed", "in a single launch a moving clock can pass for slices"
+    elif reason := why_lower_bound(lines, labels, noise, partitions):
+        status = "lower_bound"
+    elif outlying.any():
+        status, reason = "lower_bound", "lone lines were set aside, but may be slices"
+    else:
+        status = "resolved"
+        reason = (
+            f"the closest slices are {clusters.closest:.2f} cycles rms apart against noise of "
+            f"{noise:.2f}, the launches agree, and {len(labels)} lines are enough to meet them all"
         )
-        yield first_half, second_half
-        yield second_half, first_half
+    set_aside = cells_set_aside, int(outlying.sum())
+    return SliceMap(lines, Slices(labels, status, reason, partitions, noise, disturbed, *set_aside))
+
+
+def _partitions(lines: LatencyMap) -> Partitions | None:
+    return find_partitions(lines.mean("atomic")) if "atomic" in lines.cycles else None
+
+
+def _renumber(labels: Ints, lines: LatencyMap, partitions: Partitions | None) -> Ints:
+    """Number the groups from 0 by partition, and then by the mean latency of loads."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    latency = lines.mean("load" if "load" in lines.cycles else "atomic").mean(axis=0)
+    partition = np.zeros(len(labels)) if partitions is None else partitions.of_line
+    order = np.lexsort(group_means(np.column_stack([latency, partition]), labels).T)
+    return np.asarray(np.argsort(order)[labels])
