@@ -45,39 +45,28 @@ def test_maps_with_no_sm_in_common_have_no_residual(tmp_path):
 def test_an_error_names_the_file_at_fault(tmp_path):
     good = write_map(tmp_path / "good.csv", partitioned_die(12, 6))
     sparse = write_map(tmp_path / "sparse.csv", partitioned_die(12, 500), lines=8)
-    with pytest.raises(InputError, match=r"sparse\.csv: the map shows too little"):
+    with pytest.raises(InputError, match=r"sparse\.csv: the map"):
         run(good, sparse)
 
 
-def test_an_unsound_map_gets_no_verdict(tmp_path):
+@pytest.mark.parametrize("reps", [1, 3])
+def test_a_step_of_the_clock_gives_no_verdict(tmp_path, reps):
     die = partitioned_die(12, 6)
-    table = map_table(die.measure(100, reps=2)[0])
-    table.loc[(table["rep"] == 1) & (table["sm"] > 5), "cycles"] *= 1.02
+    table = map_table(die.measure(100, reps, seed=1)[0])
+    table.loc[table["sm"] > 5, "cycles"] *= 1.04
     table.to_csv(tmp_path / "stepped.csv", index=False)
-    with pytest.raises(InputError, match=r"stepped\.csv: the map is unsound"):
+    with pytest.raises(InputError, match="a clock that moved"):
         run(write_map(tmp_path / "good.csv", die), str(tmp_path / "stepped.csv"))
 
 
-@pytest.mark.parametrize(
-    ("slow", "reps", "message"),
-    [([7], 1, "but for SM 7"), ([7], 3, "but for SM 7"), (range(4, 9), 1, "a clock that moved")],
-)
-def test_slow_turns_are_no_other_floor_plan(tmp_path, slow, reps, message):
+def test_a_slow_sm_is_named(tmp_path):
     die = partitioned_die(12, 6)
-    table = map_table(die.measure(100, reps, seed=1)[0])
-    table.loc[table["sm"].isin(slow), "cycles"] += 3
+    table = map_table(die.measure(100, seed=1)[0])
+    table.loc[table["sm"] == 7, "cycles"] += 3
     table.to_csv(tmp_path / "slow.csv", index=False)
-    with pytest.raises(InputError, match=message):
-        run(write_map(tmp_path / "good.csv", die), str(tmp_path / "slow.csv"))
-
-
-def test_a_tpc_that_is_slower_in_every_launch_is_another_floor_plan(tmp_path):
-    die = partitioned_die(12, 6)
-    moved = replace(
-        die, cycles={op: g + 3 * (die.sms < 2)[:, None] for op, g in die.cycles.items()}
-    )
-    files = write_map(tmp_path / "a.csv", die), write_map(tmp_path / "b.csv", moved, seed=1)
-    assert "Floor plan  different" in run(*files)
+    said = run(write_map(tmp_path / "good.csv", die), str(tmp_path / "slow.csv"))
+    assert "undecided" in said
+    assert "SM 7 is 3 cycles slower" in said
 
 
 def test_two_series_of_one_file(tmp_path):

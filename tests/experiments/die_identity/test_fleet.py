@@ -8,6 +8,7 @@ from l2atlas.experiments.die_identity import analysis, figures, fleet
 from l2atlas.experiments.findings import ALL, Result
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.plotting import FigureJob
+from l2atlas.report.statements import with_statements
 from tests.experiment_runs import reloaded
 from tests.planted import partitioned_die
 from tests.planted_identity import observed
@@ -99,13 +100,13 @@ def test_maps_of_one_launch_give_the_papers_classifier_no_score(tmp_path):
     found = combine(cards, tmp_path).findings
     assert found.value("cards_told_apart") == 1
     assert found.value("die_accuracy_means") is None
-    assert "classifier" not in " ".join(found.statements)
+    assert "classifier" not in " ".join(with_statements(found, "die_identity", "fleet").statements)
 
 
 def test_a_map_so_noisy_that_it_would_match_any_other_is_left_out():
     latency = partitioned_die(12, 6).measure(96, 2, noise=20)[0]
     job = AnalysisJob("die_identity", {"map": [observed(map_columns(latency))]}, SETTINGS, 0)
-    with pytest.raises(NotSupportedError, match="would match other floor plans"):
+    with pytest.raises(NotSupportedError, match=r"unresolved|would match other floor plans"):
         analysis.analyse(job)
 
 

@@ -12,9 +12,8 @@ from l2atlas.cli.table_options import ColumnsOption, WhereOption
 from l2atlas.errors import InputError
 
 if TYPE_CHECKING:
-    from l2atlas.latency_map import LatencyMap
     from l2atlas.models.identity.fingerprint import Fingerprint
-    from l2atlas.models.slices.slice_map import SliceMap
+    from l2atlas.readers.options import ReadOptions
 
 _FOR_SECOND = "In place of --{} for the second map."
 
@@ -34,36 +33,34 @@ def command(
     ] = None,
 ) -> None:
     """Say from timing alone whether two maps show the same floor plan."""
-    from l2atlas.config import load_config
+    from l2atlas.experiments.die_identity.spec import CompareThresholds
     from l2atlas.models.identity.comparison import Thresholds, compare
-    from l2atlas.models.identity.false_differences import doubt_about_difference
-    from l2atlas.readers.files import STANDARD_INPUT, read_map
+    from l2atlas.models.identity.moving_clock import clock_explains
+    from l2atlas.readers.files import STANDARD_INPUT
     from l2atlas.readers.options import ReadOptions
 
     if first == second == STANDARD_INPUT:
         raise InputError("only one of the two maps can come from standard input")
     for_first = ReadOptions.parse(columns or (), where or ())
     for_second = ReadOptions.parse(second_columns or columns or (), second_where or where or ())
-    thresholds = Thresholds(**load_config()["die_identity"]["analysis"]["thresholds"])
-    maps = read_map(first, for_first), read_map(second, for_second)
-    dies, fingerprints = zip(*map(_sound_die, (first, second), maps), strict=True)
-    found = compare(fingerprints[0], fingerprints[1], thresholds)
-    if doubt := doubt_about_difference(dies, fingerprints, found, thresholds):
-        raise InputError(f"a map may be unsound: {doubt}")
+    maps = _fingerprint(first, for_first), _fingerprint(second, for_second)
+    found = compare(*maps, Thresholds(**CompareThresholds().model_dump()))
+    if found.die == "different" and clock_explains(*maps, found.threshold_cycles):
+        raise InputError(
+            "no verdict: the maps differ, but a clock that moved while one was measured "
+            "explains that. Measure both again, with several launches."
+        )
     show(asdict(found), _describe, as_json)
 
 
-def _sound_die(path: Path, latency: "LatencyMap") -> tuple["SliceMap", "Fingerprint"]:
-    from l2atlas.models.identity.fingerprint import Fingerprint, unsound
+def _fingerprint(path: Path, options: "ReadOptions") -> "Fingerprint":
+    from l2atlas.models.identity.fingerprint import Fingerprint
     from l2atlas.models.slices.slice_map import reduce_to_slices
-    from l2atlas.readers.files import name_of
+    from l2atlas.readers.files import name_of, read_map
 
+    latency = read_map(path, options)
     try:
-        die = reduce_to_slices(latency)
-        fingerprint = Fingerprint.of(die)
-        if not fingerprint.resolved:
-            raise unsound(die)
-        return die, fingerprint
+        return Fingerprint.of(reduce_to_slices(latency))
     except InputError as error:
         raise InputError(f"{name_of(path)}: {error}") from error
 

@@ -12,8 +12,6 @@ from l2atlas.models.identity.comparison import Thresholds, compare
 from l2atlas.models.identity.fingerprint import Fingerprint
 from l2atlas.models.slices.pages import SAME_PAGES_R, cell_correlation
 
-_WIDEST_THRESHOLD = 1.0  # Cycles; wire delays differ by whole cycles.
-
 
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
     observations = job.by_experiment["map"]
@@ -25,8 +23,7 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     except InputError as error:
         raise NotSupportedError(str(error)) from error
     thresholds = Thresholds(**job.settings.thresholds.model_dump())
-    spread = first.cycles["load"].std() if first.resolved else 0
-    if thresholds.noise_margin * first.noise > max(spread, _WIDEST_THRESHOLD):
+    if thresholds.tolerance(first, first) > first.latency.std():
         raise NotSupportedError(
             f"at {first.noise:.2f} cycles rms of noise, the map would match other floor plans too; "
             "use more launches or loads"
@@ -35,16 +32,17 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
 
     # For the reconstructed classifier: each launch's mean per SM, with addresses weighted equally.
     launches = [mean_of_known(latency.cycles["load"], axis=2) for latency in latencies]
+    partitions = reduced[0].slices.partitions
     model = {
+        "near_first_sm": partitions.of_sm == partitions.of_sm[0] if partitions else None,
         "fingerprint": first,
         "repeats": [asdict(repeat) for repeat in repeats],
         "sm_means_by_launch": [means.round(4) for means in launches],
     }
     if not repeats:
-        return Findings([], ["With one map, the die was not compared with itself."], model=model)
+        return Findings(model=model)
     worst = max(repeats, key=lambda repeat: repeat.residual_cycles)
-    recognised = sum(repeat.floor_plan == "same" for repeat in repeats)
-    elsewhere = [
+    on_other_pages = [
         repeat.residual_cycles
         for repeat, latency in zip(repeats, latencies[1:], strict=True)
         if not cell_correlation(latencies[0], latency) > SAME_PAGES_R
@@ -53,13 +51,7 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
         [
             Quantity("same_die_residual", "cycles", worst.residual_cycles),
             Quantity("same_die_threshold", "cycles", worst.threshold_cycles),
-            Quantity("other_pages_residual", "cycles", max(elsewhere, default=None)),
-        ],
-        [
-            f"Mapped again in a new process, the die shows the same floor plan in {recognised} of "
-            f"{len(repeats)} tries. What then remains between two maps, their residual, is at most "
-            f"{worst.residual_cycles:.3f} cycles rms; over {worst.threshold_cycles:.3f} would mean "
-            "another floor plan."
+            Quantity("other_pages_residual", "cycles", max(on_other_pages, default=None)),
         ],
         model=model,
     )

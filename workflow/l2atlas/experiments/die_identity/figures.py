@@ -26,7 +26,8 @@ _MOST_IN_MATRIX, _MOST_WITH_NUMBERS = 24, 10
 def draw(job: FigureJob) -> Iterator[Plot]:
     exports = job.fleet.findings.exports if job.fleet else {}
     pairs, members = exports.get("pairs", []), exports.get("floor_plans", [])
-    measured = [pair for pair in pairs if pair["residual_cycles"] is not None]
+    # With another numbering, near SMs meet far ones, and the residual only shows that.
+    measured = [pair for pair in pairs if pair["residual_cycles"] and pair["same_numbering"]]
     if measured:
         yield _distances(measured)
     if len(members) > 1:
@@ -48,16 +49,18 @@ def _residual_range(pairs: Rows) -> tuple[float, float]:
 def _distances(pairs: Rows) -> Plot:
     figure, (by_slices, by_r) = panels(2, height=2.9)
     for kind, style in reversed(_KINDS.items()):
-        own = [pair for pair in pairs if pair["truth"] == kind]
-        for panel, key in ((by_slices, "unexplained_slices"), (by_r, "per_sm_r")) if own else ():
+        of_kind = [pair for pair in pairs if pair["truth"] == kind]
+        for panel, key in (
+            ((by_slices, "unexplained_slices"), (by_r, "per_sm_r")) if of_kind else ()
+        ):
             panel.plot(
-                _residuals(own),
-                np.array([pair[key] for pair in own], float),
+                _residuals(of_kind),
+                np.array([pair[key] for pair in of_kind], float),
                 style,
                 markersize=5,
                 fillstyle="none",
                 rasterized=True,
-                label=f"{kind.capitalize()} ({len(own)})",
+                label=f"{kind.capitalize()} ({len(of_kind)})",
             )
     threshold = np.median([pair["threshold_cycles"] for pair in pairs])
     low, high = _residual_range(pairs)
@@ -75,9 +78,8 @@ def _distances(pairs: Rows) -> Plot:
     legend_below(figure)
     return Plot(
         "distances",
-        "One point for each pair of maps, marked by what their cards' UUIDs say. A floor plan is "
-        "the same if no slice is left over and the residual is below the pair's threshold, whose "
-        "median is drawn. Slices that the lines could have missed are left out.",
+        "Each point is a pair of maps. Maps of one card lie left of the threshold, and have no "
+        "slice without a counterpart. Pairs that number their SMs differently are left out.",
         figure,
     )
 
@@ -114,12 +116,12 @@ def _matrix(members: Rows, pairs: Rows) -> Plot:
     panel.set_xticks(range(len(names)), names, rotation=slant, ha="right", rotation_mode="anchor")
     panel.tick_params(labelsize=7)
     panel.grid(visible=False)
+    panel.set_facecolor("0.85")
     return Plot(
         "floor_plans",
-        "The residual of every pair of maps; each outline holds one floor plan. The diagonal is "
-        "a card against its own other processes, and is empty if it has none. Timing cannot tell "
-        "the cards within an outline apart. SMs are matched by number, so cards whose numbers "
-        "fall differently between the partitions differ by far the most.",
+        "The distance between every two cards. The diagonal compares a card with itself in another "
+        "process. Timing cannot tell the cards within one outline apart. Grey pairs number their "
+        "SMs differently, which is normal and already tells them apart.",
         figure,
     )
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from l2atlas.models.identity.fingerprint import Fingerprint
 
 SAME_DIE, SAME_MODEL, OTHER_MODEL = "same die", "same model", "other model"
 ITS_REPEAT = "its repeat"
+_NUMBERING = "near_first_sm"  # Cards can deal their SM numbers to the partitions in other orders.
 _TABLE_ROWS = 28  # Every pair of eight dies. The exports have no limit.
 _PAIR_COLUMNS = (
     *("floor_plan", "die", "residual_cycles", "threshold_cycles", "unexplained_slices"),
@@ -48,10 +48,10 @@ def combine(results: list[Result], settings: Analysis) -> Findings:
         }
         for r, plan in zip(results, plans.tolist(), strict=True)
     ]
-    rivals = [own for own in cards.values() if len(own) > 1]
-    paper_hits = [classify_cards(cards) for cards in rivals]
-    same_pages, other_pages = ([hit for own in paper_hits for hit in own[test]] for test in (0, 1))
-    r = [pair["per_sm_r"] for pair in pairs if pair["truth"] == SAME_MODEL]
+    hits = [classify_cards(of_model) for of_model in cards.values()]
+    same_pages = [hit for hits_of_model, _ in hits for hit in hits_of_model]
+    other_pages = [hit for _, hits_of_model in hits for hit in hits_of_model]
+    correlations = [pair["per_sm_r"] for pair in pairs if pair["truth"] == SAME_MODEL]
     quantities = [
         most,
         Quantity("cards", "count", sum(map(len, cards.values()))),
@@ -60,16 +60,12 @@ def combine(results: list[Result], settings: Analysis) -> Findings:
         Quantity("die_means_tests", "count", len(same_pages)),
         Quantity("die_accuracy_means", "fraction", *share_interval(same_pages)),
         Quantity("die_accuracy_means_other_pages", "fraction", *share_interval(other_pages)),
-        Quantity("between_cards_r", "r", float(np.median(r)) if r else None),
+        Quantity("between_cards_r", "r", float(np.median(correlations)) if correlations else None),
     ]
     closest = sorted(pairs, key=lambda pair: np.nan_to_num(pair["residual_cycles"], nan=np.inf))
     brief = ("first", "second", "truth", "floor_plan", "residual_cycles", "per_sm_r")
     return Findings(
         quantities,
-        [
-            *_statements({quantity.name: quantity.value for quantity in quantities}, confusion),
-            *_paper_statement(same_pages, other_pages),
-        ],
         tables={
             "confusion": [{"truth": truth} | counts for truth, counts in confusion.items()],
             "closest_pairs": [{key: pair[key] for key in brief} for pair in closest[:_TABLE_ROWS]],
@@ -86,6 +82,7 @@ def _pair_rows(results: list[Result], fleet: Fleet) -> Rows:
     return [
         {"first": a.name, "second": ITS_REPEAT if a is b else b.name, "truth": _truth(a, b)}
         | {key: np.nan if verdict[key] is None else verdict[key] for key in _PAIR_COLUMNS}
+        | {"same_numbering": a.findings.model[_NUMBERING] == b.findings.model[_NUMBERING]}
         for a, b, verdict in found
     ]
 
@@ -121,40 +118,13 @@ def _confusion(results: list[Result], plans: Ints) -> dict[str, dict[str, int]]:
 
 
 def _scores(confusion: dict[str, dict[str, int]]) -> list[Quantity]:
-    """No intervals, because pairs that share a card are not independent."""
-    own, rival = confusion[SAME_DIE], confusion[SAME_MODEL]
-    repeats, rivals = sum(own.values()), sum(rival.values())
+    """They have no intervals, because pairs that share a card are not independent."""
+
+    def share(truth: str, verdict: str) -> float | None:
+        pairs = sum(confusion[truth].values())
+        return confusion[truth][verdict] / pairs if pairs else None
+
     return [
-        Quantity("cards_told_apart", "fraction", rival["different"] / rivals if rivals else None),
-        Quantity(
-            "floor_plan_recognised", "fraction", 1 - own["different"] / repeats if repeats else None
-        ),
+        Quantity("cards_told_apart", "fraction", share(SAME_MODEL, "different")),
+        Quantity("floor_plan_recognised", "fraction", share(SAME_DIE, "undecided")),
     ]
-
-
-def _statements(found: dict[str, Any], confusion: dict[str, dict[str, int]]) -> list[str]:
-    own, rival = confusion[SAME_DIE], confusion[SAME_MODEL]
-    statements = [f"Cards: {found['cards']}. Floor plans among them: {found['floor_plans']}."]
-    if repeats := sum(own.values()):
-        statements.append(
-            f"{own['undecided']} of {repeats} pairs of maps of one card show the same floor plan. "
-            "That does not prove them to be of one card, since two cards can share one."
-        )
-    if rivals := sum(rival.values()):
-        statements.append(
-            f"{rival['different']} of {rivals} pairs of cards of one model are told apart."
-        )
-    return statements
-
-
-def _paper_statement(same_pages: list[bool], other_pages: list[bool]) -> list[str]:
-    if not same_pages:
-        return []
-    statement = (
-        f"Our reconstruction of the paper's classifier names the card in {sum(same_pages)} of "
-        f"{len(same_pages)} tries on the physical pages that it was trained on, where the pages "
-        "themselves can give the card away."
-    )
-    if other_pages:
-        statement += f" In a new process it does so in {sum(other_pages)} of {len(other_pages)}."
-    return [statement]

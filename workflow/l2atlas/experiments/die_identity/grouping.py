@@ -16,7 +16,7 @@ class Fleet:
 
     def __init__(self, fingerprints: list[Fingerprint], thresholds: Thresholds) -> None:
         self._fingerprints, self._thresholds = fingerprints, thresholds
-        self._outlines = [without_clock(own.sm_means()) for own in fingerprints]
+        self._sm_means = [without_clock(die.sm_means()) for die in fingerprints]
         self.compared: dict[tuple[int, int], Comparison] = {}
 
     def compare(self, first: int, second: int) -> Comparison:
@@ -30,7 +30,7 @@ class Fleet:
             self.compare(*pair)
 
     def floor_plans(self, candidates: int) -> Ints:
-        """A label for each."""
+        """A label for each fingerprint, shared by those of one floor plan."""
         labels, _ = self._sort(range(len(self._fingerprints)), candidates)
         return np.array(list(labels.values()), np.int64)
 
@@ -45,16 +45,16 @@ class Fleet:
     def _sort(
         self, members: Sequence[int], candidates: int
     ) -> tuple[dict[int, int], list[tuple[int, int]]]:
-        """Each member's plan, and the pairs tried: it and the first maps of its likeliest plans."""
+        """Each member's floor plan, and the pairs that were compared to find it."""
         labels: dict[int, int] = {}
-        founders: dict[bytes, list[int]] = {}  # By the SMs that they have.
+        first_members: dict[bytes, list[int]] = {}  # Of each floor plan, by their SMs.
         tried, plans = [], 0
         for index in members:
-            known = founders.setdefault(self._fingerprints[index].sms.tobytes(), [])
-            for founder in self._likeliest(index, known)[:candidates]:
-                tried.append((founder, index))
-                if self.compare(founder, index).floor_plan == "same":
-                    labels[index] = labels[founder]
+            known = first_members.setdefault(self._fingerprints[index].sms.tobytes(), [])
+            for other in self._likeliest(index, known)[:candidates]:
+                tried.append((other, index))
+                if self.compare(other, index).floor_plan == "same":
+                    labels[index] = labels[other]
                     break
             else:
                 known.append(index)
@@ -64,7 +64,7 @@ class Fleet:
     def _likeliest(self, index: int, others: list[int]) -> list[int]:
         if not others:
             return []
-        outlines = np.array([self._outlines[other] for other in others])
+        sm_means = np.array([self._sm_means[other] for other in others])
         return [
-            others[k] for k in np.argsort(rms_distances(self._outlines[index][None], outlines)[0])
+            others[k] for k in np.argsort(rms_distances(self._sm_means[index][None], sm_means)[0])
         ]

@@ -18,24 +18,24 @@ _LEAST_DISTANCE = 1e-3  # Cycles; a fingerprint is rounded to this.
 def margin_rows(results: Sequence[Result], fleet: Fleet, settings: Analysis) -> Rows:
     """`fleet` holds the fingerprints of `results`, in their order."""
     groups = grouped(range(len(results)), lambda i: (results[i].gpu["model"], results[i].origin))
-    return [_row({i: results[i] for i in own}, fleet, settings) for own in groups.values()]
+    return [_row({i: results[i] for i in group}, fleet, settings) for group in groups.values()]
 
 
 def _row(runs: dict[int, Result], fleet: Fleet, settings: Analysis) -> dict[str, Any]:
-    own = {i: run.findings.value("other_pages_residual") for i, run in runs.items()}
+    from_itself = {i: run.findings.value("other_pages_residual") for i, run in runs.items()}
     sound = [i for i, run in runs.items() if not run.disturbed]
     # A card's first run stands for it, unless only a later one was repeated on other pages.
     cards = [
-        min(of_card, key=lambda i: own[i] is None)
+        min(of_card, key=lambda i: from_itself[i] is None)
         for of_card in grouped(sound, lambda i: runs[i].gpu["die"]).values()
     ]
-    repeated = sorted(i for i in cards if own[i] is not None)
+    repeated = sorted(i for i in cards if from_itself[i] is not None)
     pairs = fleet.close_pairs(repeated, settings.all_pairs_up_to, settings.candidates)
     row: dict[str, Any] = compared_dies(list(runs.values()), [runs[i] for i in repeated])
     row |= {"cards": len(cards), "cards_on_other_pages": len(repeated)}
 
     distances = {
-        pair: (found.residual_cycles, max(_LEAST_DISTANCE, *(own[i] or 0 for i in pair)))
+        pair: (found.residual_cycles, max(_LEAST_DISTANCE, *(from_itself[i] or 0 for i in pair)))
         for pair, found in pairs.items()
         if np.isfinite(found.residual_cycles)
     }

@@ -12,31 +12,30 @@ from l2atlas.models.statistics import rms_distances
 
 
 def classify_cards(cards: Sequence[Result]) -> tuple[Mask, Mask]:
-    """Which tests were given to their own card, among these cards of one model.
+    """Whether each test names the right card, on the training pages and on other pages.
 
-    First the last launch of the training process, for a split by launch. Then the last
-    of each other process, whose launches are not independent. A card needs two launches.
+    The tests are the last launch of each process. Training takes the first process's others.
     """
     cards = [card for card in cards if len(card.findings.model["sm_means_by_launch"][0]) > 1]
     if len(cards) < 2:
         return np.zeros(0, np.bool_), np.zeros(0, np.bool_)
     sms = [card.findings.model["fingerprint"]["sms"] for card in cards]
     shared = sorted(set.intersection(*map(set, sms)))
-    training, held_out, elsewhere = [], [], []
-    for card, own in zip(cards, sms, strict=True):
+    training, held_out, other_pages = [], [], []
+    for card, sms_of_card in zip(cards, sms, strict=True):
         first, *others = (
-            np.array(launches, float)[:, np.searchsorted(own, shared)]
+            np.array(launches, float)[:, np.searchsorted(sms_of_card, shared)]
             for launches in card.findings.model["sm_means_by_launch"]
         )
         training.append(mean_of_known(first[:-1], axis=0))
         held_out.append(first[-1:])
-        elsewhere.append(np.concatenate([first[:0], *(process[-1:] for process in others)]))
+        other_pages.append(np.concatenate([first[:0], *(process[-1:] for process in others)]))
     centroids = without_clock(np.array(training))
-    return _hits(held_out, centroids), _hits(elsewhere, centroids)
+    return _hits(held_out, centroids), _hits(other_pages, centroids)
 
 
 def _hits(launches_of_card: list[Floats], centroids: Floats) -> Mask:
-    truth = np.repeat(np.arange(len(centroids)), [len(own) for own in launches_of_card])
+    truth = np.repeat(np.arange(len(centroids)), [len(launches) for launches in launches_of_card])
     if not len(truth):
         return np.zeros(0, np.bool_)
     distances = rms_distances(without_clock(np.concatenate(launches_of_card)), centroids)

@@ -10,16 +10,14 @@ class CompareThresholds(Section):
     noise_margin: Number = Field(
         default=3,
         ge=1,
-        description="the threshold, in distances between two repeats of a line on one die",
+        description="the threshold, as a multiple of the noise between launches",
     )
-    min_threshold_cycles: Number = Field(
-        default=0.1, gt=0, description="the threshold's floor, for maps with almost no noise"
-    )
+    min_threshold_cycles: Number = Field(default=0.1, gt=0, description="the lowest threshold")
     missing_slice_chance: Number = Field(
-        default=0.001,
+        default=0.01,
         gt=0,
         le=1,
-        description="lines may be taken to have missed slices down to this chance",
+        description="a missing slice is excused if the lines miss it at least this often",
     )
 
 
@@ -28,10 +26,10 @@ class Analysis(Section):
         default_factory=CompareThresholds, description="`l2atlas compare` uses these defaults"
     )
     all_pairs_up_to: Whole = Field(
-        default=24, ge=0, description="dies; in a larger fleet only likely twins are compared"
+        default=24, ge=0, description="dies; a larger fleet compares only likely twins"
     )
     candidates: Whole = Field(
-        default=8, ge=1, description="floor plans that each die is compared with there"
+        default=8, ge=1, description="floor plans that each die of such a fleet is compared with"
     )
 
 
@@ -44,9 +42,8 @@ EXPERIMENT = Experiment(
     title="Which die is this?",
     question="Does timing tell two cards apart, whatever their pages, processes and clocks?",
     method=(
-        "Two maps are compared after matching their slices and fitting the clock's scale and "
-        "offset. Cards can share a floor plan, so equal ones leave the die undecided; the UUID "
-        "only scores the answers."
+        "Two maps are compared after matching their slices and fitting a change of clock. "
+        "Cards can share a floor plan, so equal maps leave the die undecided."
     ),
     also_reads=("map",),
     compares_dies=True,

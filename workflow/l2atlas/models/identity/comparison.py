@@ -5,25 +5,29 @@ from typing import Literal
 
 import numpy as np
 
-from l2atlas.arrays import Floats, Mask
+from l2atlas.arrays import Floats
+from l2atlas.errors import InputError
+from l2atlas.models.identity.changes import Changes, describe_shifts, find_changes, name_units
 from l2atlas.models.identity.fingerprint import Fingerprint
 from l2atlas.models.slices.matching import align_slices
 from l2atlas.models.statistics import correlation, rms, rms_distances
 
-# The SMs of one partition are at least this share of all.
-_SMALLEST_PARTITION = 1 / 3
 # Loads alone merge some slices, so a group can get less than an even share of the lines.
 _SLICES_PER_LOAD_GROUP = 1.5
-_FEW_MISSED = 0.05
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The `analysis` knobs of die_identity that decide a comparison."""
+    """The `analysis` settings of die_identity that decide a comparison."""
 
     noise_margin: float
     min_threshold_cycles: float
     missing_slice_chance: float
+
+    def tolerance(self, first: Fingerprint, second: Fingerprint) -> float:
+        """The cycles rms within which two measurements of one slice agree."""
+        noise = rms(np.array([first.noise, second.noise]))
+        return max(self.noise_margin * noise, self.min_threshold_cycles)
 
 
 @dataclass(frozen=True)
@@ -31,142 +35,114 @@ class Comparison:
     """Figures are NaN if the maps have too few SMs in common."""
 
     floor_plan: Literal["same", "different"]
-    # Never "same": two cards can share a floor plan, and no timing feature is known to part them.
+    # Never "same": two cards can share a floor plan, and no timing is known to tell them apart.
     die: Literal["different", "undecided"]
     reason: str
     sms: tuple[int, int]
     slices: tuple[int, int]
-    unmatched_slices: tuple[int, int]  # Of each map, with no counterpart in the other,
-    unexplained_slices: int  # and how many of all those the other map cannot just have missed.
+    unmatched_slices: tuple[int, int]  # In each map, those with no counterpart in the other.
+    unexplained_slices: int  # All of those, unless the other map's lines may have missed them.
     clock_scale: float = np.nan  # second = clock_scale * first + clock_offset_cycles
     clock_offset_cycles: float = np.nan
     residual_cycles: float = np.nan
     threshold_cycles: float = np.nan
     sm_residual_cycles: float = np.nan  # The part of the residual that is the same on every slice.
     per_sm_r: float = np.nan
+    changes: Changes | None = None  # Only if the maps can be of one die.
 
 
 def compare(first: Fingerprint, second: Fingerprint, thresholds: Thresholds) -> Comparison:
-    sms, in_first, in_second = np.intersect1d(first.sms, second.sms, return_indices=True)
-    counts, slices = (len(first.sms), len(second.sms)), (first.slices, second.slices)
-    if len(sms) < 2:
+    sms, slices = (len(first.sms), len(second.sms)), (first.slices, second.slices)
+    shared = np.intersect1d(first.sms, second.sms)
+    operations = sorted(first.cycles.keys() & second.cycles.keys())  # Atomics first.
+    if not operations:
+        raise InputError("one map has only loads and the other only atomics")
+    if len(shared) < 2:
         reason = "the maps have fewer than two SMs in common"
-        return Comparison("different", "different", reason, counts, slices, slices, sum(slices))
+        return Comparison("different", "different", reason, sms, slices, slices, sum(slices))
+    absent = [np.setdiff1d(die.sms, shared).tolist() for die in (first, second)]
+    first, second = first.of_sms(shared), second.of_sms(shared)
 
-    # Between two maps of one die, the load latency of a few slices can move by up to a cycle
-    # from one partition. Their atomics, which always go to the line's home, stay put.
-    atomics = "atomic" in first.cycles and "atomic" in second.cycles
-    a, b = (die.profiles("atomic" if atomics else "load", sms) for die in (first, second))
-    repeats_apart = rms(np.array([first.noise, second.noise]))
-    tolerance = max(thresholds.noise_margin * repeats_apart, thresholds.min_threshold_cycles)
-    clock = align_slices(a, b, tolerance)
-    gaps = _gaps(clock.apply(a), b, tolerance, allow_moved_loads=not atomics)
-    unmatched = [int(np.count_nonzero(gap > tolerance)) for gap in gaps]
-    groups = sum(slices) - min(slices[0] - unmatched[0], slices[1] - unmatched[1])
-    missed = _missed_by_chance(
-        gaps,
-        tolerance,
-        others=(second, first),
-        slices=groups if atomics else round(groups * _SLICES_PER_LOAD_GROUP),
-        least_chance=thresholds.missing_slice_chance,
-    )
-    kept = np.concatenate(gaps)[~missed]
-    unexplained = int(np.count_nonzero(kept > tolerance))
-    sm_residual = rms(clock.cell_offsets)
-    residual = float(np.hypot(rms(kept), sm_residual))
-    # An SM's own part of the path runs on the SM clock, and does not scale with the rest.
+    tolerance = thresholds.tolerance(first, second)
+    clocks = {
+        op: align_slices(first.cycles[op].T, second.cycles[op].T, tolerance) for op in operations
+    }
+    clock = clocks[operations[0]]
+    # Part of the path runs on the SM's clock, so it does not scale with the rest.
     threshold = float(np.hypot(tolerance, (clock.scale - 1) * first.sm_means().std()))
+    changes = find_changes(first, second, clocks, threshold)
+    unmatched = len(changes.only_in_first), len(changes.only_in_second)
+    chance = _chance_of_missing(first, second, unmatched, atomics="atomic" in operations)
+    unexplained = 0 if chance >= thresholds.missing_slice_chance else sum(unmatched)
 
-    if not np.array_equal(first.sms, second.sms):
-        difference = f"the maps hold different SMs ({counts[0]} and {counts[1]}, {len(sms)} shared)"
-    elif unexplained:
-        difference = (
-            f"{unmatched[0]} slices of the first map and {unmatched[1]} of the second have no "
-            "counterpart, more than the lines could have missed"
-        )
-    elif residual > threshold:
-        difference = "the slices agree, but the SMs' latencies differ by more than the noise"
-    elif atomics and _typical_load_gap(first, second, clock.scale) > threshold:
-        difference = "the atomics agree, but the loads differ by more than the noise"
+    # One die can lose units or become slower, but it does not also gain or become faster.
+    shifts = [*changes.slice_shifts.values(), *changes.sm_shifts.values()]
+    second_worse = max(shifts, default=0) > 0 or bool(unexplained and changes.only_in_first)
+    first_worse = min(shifts, default=0) < 0 or bool(unexplained and changes.only_in_second)
+    another_die = not changes.most_agree or (first_worse and second_worse)
+    # A TPC in another place on the die also shifts all of its latencies alike.
+    another_plan = another_die or unexplained or any(absent) or changes.sm_shifts
+    if another_die:
+        reason = "the latencies differ by more than noise, a clock or a few slow units explain"
     else:
-        difference = ""
-    resolved = first.resolved and second.resolved
-    if difference and not resolved and np.array_equal(first.sms, second.sms):
-        difference += "; but a map's slices are unresolved, so a disturbance may be the cause"
+        reason = _describe(changes, absent, may_be_missed=not unexplained)
+    distances = rms_distances(
+        clock.apply(first.cycles[operations[0]].T), second.cycles[operations[0]].T
+    )
+    slice_residual = _slice_residual(distances, tolerance, sum(unmatched) - unexplained)
     return Comparison(
-        floor_plan="different" if difference else "same",
-        die="different" if difference else "undecided",
-        reason=difference or _why_undecided(resolved, atomics, missed),
-        sms=counts,
+        floor_plan="different" if another_plan else "same",
+        die="different" if another_die else "undecided",
+        reason=reason,
+        sms=sms,
         slices=slices,
-        unmatched_slices=(unmatched[0], unmatched[1]),
+        unmatched_slices=unmatched,
         unexplained_slices=unexplained,
         clock_scale=clock.scale,
         clock_offset_cycles=clock.offset,
-        residual_cycles=residual,
+        residual_cycles=float(np.hypot(slice_residual, rms(clock.sm_offsets))),
         threshold_cycles=threshold,
-        sm_residual_cycles=sm_residual,
-        per_sm_r=correlation(first.sm_means()[in_first], second.sm_means()[in_second]),
+        sm_residual_cycles=rms(clock.sm_offsets),
+        per_sm_r=correlation(first.sm_means(), second.sm_means()),
+        changes=None if another_die else changes,
     )
 
 
-def _why_undecided(resolved: bool, atomics: bool, missed: Mask) -> str:
-    doubts = {
-        "a map is too noisy to resolve its slices": not resolved,
-        "atomics are missing": not atomics,
-        "the lines are too few to have met every slice": missed.mean() > _FEW_MISSED,
-    }
-    reason = "the maps agree within the noise, as those of two cards with one floor plan also do"
-    if applying := [doubt for doubt, applies in doubts.items() if applies]:
-        reason += f"; small differences may be hidden, since {' and '.join(applying)}"
-    return reason
-
-
-def _typical_load_gap(first: Fingerprint, second: Fingerprint, scale: float) -> float:
-    """The median over slices, so that those few whose loads moved do not count."""
-    a, b = scale * first.cycles["load"].T, second.cycles["load"].T
-    a, b = (rows - rows.mean(axis=1, keepdims=True) for rows in (a, b))
-    return float(np.median(rms_distances(a, b).min(axis=1)))
-
-
-def _gaps(a: Floats, b: Floats, tolerance: float, allow_moved_loads: bool) -> list[Floats]:
-    """For each map, how far each of its slices is from the nearest one of the other."""
-    distances = rms_distances(a, b)
-    gaps = [distances.min(axis=1), distances.min(axis=0)]
-    if allow_moved_loads:
-        # A slice may agree from only one partition, whichever SMs those are.
-        enough = max(2, int(a.shape[1] * _SMALLEST_PARTITION))
-        for gap, own, other in zip(gaps, (a, b), (b, a), strict=True):
-            for row in np.flatnonzero(gap > tolerance):
-                from_one = np.sort(np.abs(other - own[row]), axis=1)[:, enough - 1].min()
-                if from_one <= tolerance / 2:
-                    gap[row] = from_one
-    return gaps
-
-
-def _missed_by_chance(
-    gaps: list[Floats],
-    tolerance: float,
-    others: tuple[Fingerprint, Fingerprint],
-    slices: int,
-    least_chance: float,
-) -> Mask:
-    """Which slices of both maps the other map's random lines may simply not have met.
-
-    One is always allowed. Further ones are, the farthest first, while that stays plausible.
-    """
+def _chance_of_missing(
+    first: Fingerprint, second: Fingerprint, unmatched: tuple[int, int], atomics: bool
+) -> float:
+    """That each map's random lines miss as many slices as only the other map has."""
     from scipy.special import bdtrc
 
-    distances = np.concatenate(gaps)
-    owner = np.repeat([0, 1], [len(gap) for gap in gaps])
-    miss_one = (1 - 1 / slices) ** np.array([other.lines for other in others])
-    set_aside = [other.lines_set_aside for other in others]
-    missed = np.zeros(len(distances), np.bool_)
-    if np.mean(distances > tolerance) > 0.5:
-        return missed  # With so little in common, the fitted clock is no evidence.
-    for index in np.argsort(-distances)[: np.count_nonzero(distances > tolerance)]:
-        missed[index] = True
-        never_met = np.maximum(np.bincount(owner[missed], minlength=2) - set_aside, 0)
-        chance = bdtrc(never_met - 1, slices, miss_one).prod()
-        missed[index] = missed.sum() == 1 or chance >= least_chance
-    return missed
+    slices = round((first.slices + unmatched[1]) * (1 if atomics else _SLICES_PER_LOAD_GROUP))
+    miss_one = (1 - 1 / slices) ** np.array([second.lines, first.lines])
+    return float(bdtrc(np.array(unmatched) - 1, slices, miss_one).prod())
+
+
+def _slice_residual(distances: Floats, tolerance: float, missed: int) -> float:
+    """The rms distance from each slice to its nearest in the other map.
+
+    Slices that may have been missed are left out, and so is the farthest one in any case.
+    """
+    nearest = np.sort(np.concatenate([distances.min(axis=0), distances.min(axis=1)]))
+    left_out = min(max(missed, 1), np.count_nonzero(nearest > tolerance))
+    return rms(nearest[: len(nearest) - left_out])
+
+
+def _describe(changes: Changes, absent_sms: list[list[int]], may_be_missed: bool) -> str:
+    differences = []
+    lone_slices = (changes.only_in_first, changes.only_in_second)
+    for other, sms, slices in zip(("second", "first"), absent_sms, lone_slices, strict=True):
+        if sms:
+            differences.append(f"{name_units('SM', sms)} missing from the {other} map")
+        if slices:
+            excuse = ", whose lines may be too few" if may_be_missed else ""
+            differences.append(
+                f"{name_units('slice', slices)} missing from the {other} map{excuse}"
+            )
+    for unit, shifts in (("slice", changes.slice_shifts), ("SM", changes.sm_shifts)):
+        if shifts:
+            differences.append(f"{describe_shifts(unit, shifts)} in the second map")
+    if differences:
+        return "; ".join([*differences, "otherwise the maps agree"])
+    return "the maps agree within the noise, as those of two cards with one floor plan also do"

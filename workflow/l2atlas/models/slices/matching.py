@@ -22,7 +22,7 @@ class Matching:
 
 
 def match_slices(first: Floats, second: Floats) -> Matching:
-    """Pair rows of two [slice, cell] matrices that are each other's nearest.
+    """Pair rows of two [slice, sm] matrices that are each other's nearest.
 
     If each map misses a different slice, the two left over can be each other's nearest too. So a
     pair is dropped if it is far beyond the other pairs, and about as far as neighbouring slices.
@@ -38,18 +38,18 @@ def match_slices(first: Floats, second: Floats) -> Matching:
 
 @dataclass(frozen=True)
 class Alignment:
-    """second = scale * first + offset + cell_offsets, once the slices are paired."""
+    """second = scale * first + offset + sm_offsets, once the slices are paired."""
 
     scale: float
     offset: float
-    cell_offsets: Floats
+    sm_offsets: Floats
 
     def apply(self, first: Floats) -> Floats:
-        return np.asarray(self.scale * first + self.offset + self.cell_offsets)
+        return np.asarray(self.scale * first + self.offset + self.sm_offsets)
 
 
 def align_slices(first: Floats, second: Floats, tolerance: float) -> Alignment:
-    """The change of clock under which most rows of two [slice, cell] matrices agree.
+    """The change of clock under which most rows of two [slice, sm] matrices agree.
 
     Neighbouring slices differ by little more than a constant, so refining a rough offset could
     lock onto the neighbours. Instead the shapes of the rows give the scale, and pairs of one
@@ -59,11 +59,11 @@ def align_slices(first: Floats, second: Floats, tolerance: float) -> Alignment:
     sizes = [np.maximum(shape.std(axis=1), _FLAT_ROW) for shape in shapes]
     alike = rms_distances(shapes[0] / sizes[0][:, None], shapes[1] / sizes[1][:, None]).argmin(1)
     scale = float(np.median(sizes[1][alike] / sizes[0]))
-    cell_offsets = np.median(shapes[1][alike] - scale * shapes[0], axis=0)
-    apart = rms_distances(scale * shapes[0] + cell_offsets, shapes[1])
+    sm_offsets = np.median(shapes[1][alike] - scale * shapes[0], axis=0)
+    apart = rms_distances(scale * shapes[0] + sm_offsets, shapes[1])
     rows, columns = np.nonzero(apart <= max(tolerance, 2 * float(np.median(apart.min(axis=1)))))
     votes = second.mean(axis=1)[columns] - scale * first.mean(axis=1)[rows]
-    alignment = Alignment(scale, _densest(votes, tolerance), cell_offsets)
+    alignment = Alignment(scale, _densest(votes, tolerance), sm_offsets)
 
     for _ in range(_REFINEMENTS):
         distances = rms_distances(alignment.apply(first), second)
@@ -91,5 +91,5 @@ def _fit_clock(first: Floats, second: Floats) -> Alignment:
     axis = 0 if np.ptp(first, axis=0).max() > _FLAT_ROW else None
     a, b = first - first.mean(axis=axis), second - second.mean(axis=axis)
     scale = float((a * b).sum() / (a * a).sum()) if a.any() else 1.0
-    rest = (second - scale * first).mean(axis=0)
-    return Alignment(scale, float(rest.mean()), rest - rest.mean())
+    residual = (second - scale * first).mean(axis=0)
+    return Alignment(scale, float(residual.mean()), residual - residual.mean())
