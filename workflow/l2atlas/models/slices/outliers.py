@@ -34,12 +34,14 @@ def join_small_groups(profiles: Floats, labels: Ints, noise: float) -> Ints:
 
 
 def outlying_lines(labels: Ints, has_spikes: bool) -> Mask:
-    """The lone lines, if spikes may have made them, or every slice should have several lines."""
+    """Lone lines, if every slice should have several; in a map with spikes, lone pairs too."""
     from scipy.special import bdtr
 
     sizes = np.bincount(labels)
+    if has_spikes and sizes.max() > 2:
+        return np.asarray(sizes[labels] <= 2)
     chance_of_a_lone_line = len(sizes) * bdtr(1, len(labels), 1 / len(sizes))
-    return np.asarray((sizes[labels] == 1) & (has_spikes or chance_of_a_lone_line < FALSE_ALARM))
+    return np.asarray((sizes[labels] == 1) & (chance_of_a_lone_line < FALSE_ALARM))
 
 
 def impute_outliers(
