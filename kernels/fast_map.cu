@@ -1,7 +1,8 @@
 // Many SMs time lines at once, to a timetable. The host side is l2atlas/gpu/timetable.py.
 #include "turns.cuh"
 
-// Stays on one word whatever it holds: each address depends on the last value, but not on its bits.
+// A dependent chain on one word of any contents. The loaded value is masked with a zero that the
+// compiler cannot see, so each operation waits for the last but the address never changes.
 template <class Op>
 struct InPlace {
   static __device__ __forceinline__ Word follow(Word address, Word zero) {
@@ -38,17 +39,17 @@ struct Timetable {
 };
 
 // The GPU runs processes in turn, and stops every SM meanwhile. Each SM sees that as a gap between
-// two readings of the timer, which no wait for memory comes near.
-constexpr Word kLeastGapNs = 25000;
+// two readings of the timer, far longer than any wait for memory.
+constexpr Word kMinGapNs = 25000;
 
 struct Watch {
   Word now;
 
-  // The time since the last reading if it was `allowed` plus a gap; otherwise zero.
+  // Returns the time since the last reading if that exceeds `allowed` by a gap, and otherwise zero.
   __device__ __forceinline__ Word lost(Word allowed) {
     const Word before = now;
     now = nanoseconds();
-    return now - before > allowed + kLeastGapNs ? now - before : 0;
+    return now - before > allowed + kMinGapNs ? now - before : 0;
   }
 
   // Waiting on the timer, unlike on a flag, puts no traffic in the way of the SMs at work.
@@ -95,7 +96,7 @@ __device__ __forceinline__ void follow_timetable(const Timetable& table) {
       slot += Word(table.phases) * table.slot_ns;
       continue;
     }
-    // All SMs put the timetable off by the longest gap that any saw, and make this visit again.
+    // All SMs delay the timetable by the longest gap that any saw, and make this visit again.
 #pragma unroll 1
     for (; gap; gap = watch.lost_waiting_until(watch.now + kResumeNs)) {
       if (++interruptions > kMaxInterruptions) return;
@@ -120,11 +121,11 @@ L2ATLAS_TIMETABLE_KERNEL(in_place_load, InPlace<Load>)
 L2ATLAS_TIMETABLE_KERNEL(in_place_atomic, InPlace<Atomic>)
 
 // Gives each of a team's lines the slice that its windows resemble most. A collision can spoil any
-// one window, so each counts for no more than `reach` cycles.
+// one window, so each error is capped at `cap` cycles.
 // `expected` is [slice][load, atomic][member], and `rows` holds each member's Seat::row.
 extern "C" __global__ void classify(const unsigned* loads, const unsigned* atomics,
                                     const unsigned* rows, int members, const float* expected,
-                                    int slices, float reach, int lines, unsigned short* labels) {
+                                    int slices, float cap, int lines, unsigned short* labels) {
   const int line = blockIdx.x * blockDim.x + threadIdx.x;
   if (line >= lines) return;
   float least = 3e38f;
@@ -133,9 +134,9 @@ extern "C" __global__ void classify(const unsigned* loads, const unsigned* atomi
     const float* wanted = expected + 2 * members * slice;
     float loss = 0;
     for (int member = 0; member < members; ++member) {
-      const float load = fminf(fabsf(loads[rows[member] + line] - wanted[member]), reach);
+      const float load = fminf(fabsf(loads[rows[member] + line] - wanted[member]), cap);
       const float atomic =
-          fminf(fabsf(atomics[rows[member] + line] - wanted[members + member]), reach);
+          fminf(fabsf(atomics[rows[member] + line] - wanted[members + member]), cap);
       loss += load * load + atomic * atomic;
     }
     if (loss < least) least = loss, best = slice;

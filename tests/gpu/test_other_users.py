@@ -9,6 +9,8 @@ from l2atlas.experiments.makespan.policies import Contest
 from l2atlas.experiments.shared.probing import observe
 from l2atlas.gpu import chase_rows
 from l2atlas.gpu.buffers import ChainBuffer
+from l2atlas.gpu.devices import visible_devices
+from l2atlas.gpu.exclusive import exclusive_gpu
 from l2atlas.observations.chases import curve
 from l2atlas.placement import LINE_BYTES, map_buffer
 from tests.fake_gpu.kernels import chase
@@ -52,6 +54,15 @@ def test_light_use_stops_nothing_and_is_recorded(fake_gpu, tmp_path, others, dis
     fake_gpu(**others)
     provenance = observed("map", tmp_path, **SMALL).provenance
     assert (provenance.device.display, provenance.busy) == (display, busy)
+
+
+def test_a_gpu_has_one_user_at_a_time(fake_gpu):
+    fake_gpu()
+    [device] = visible_devices()
+    with exclusive_gpu(device), pytest.raises(BusyError, match="another l2atlas process"):
+        exclusive_gpu(device, wait=False).__enter__()
+    with exclusive_gpu(device, wait=False) as gpu:
+        assert gpu.device == device
 
 
 def test_a_hidden_process_that_starts_during_a_probe_is_recorded(fake_gpu):

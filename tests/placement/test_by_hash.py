@@ -99,7 +99,7 @@ def test_each_die_has_a_hash_of_its_own(fake_gpu):
         plant_in(machine, slice_of)
         right_map(machine)
     kept = [json.loads(path.read_text()) for path in paths.cache_folder().glob("slice-hash-*")]
-    assert sorted(own["modulus"] for own in kept) == [3, 5]
+    assert sorted(saved["modulus"] for saved in kept) == [3, 5]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_a_fast_map_that_joins_two_slices_does_not_spoil_the_hash(machine, monke
         return replace(
             fast_map,
             slice_of_line=np.searchsorted(kept, np.where(labels == second, first, labels)),
-            cycles={op: own[:, kept] for op, own in fast_map.cycles.items()},
+            cycles={op: table[:, kept] for op, table in fast_map.cycles.items()},
         )
 
     for op, grid in machine.die.cycles.items():

@@ -97,10 +97,19 @@ def test_a_busy_stream_is_blamed_within_two_seconds(machine, array, capsys):
     assert "one SM at a time" not in capsys.readouterr().err
 
 
+def test_another_process_is_never_a_reason_for_serial_turns(machine, array, capsys):
+    timetable = map_buffer(array)._timetable
+    machine.settings.crowding = 8.0
+    machine.disturb = lambda: setattr(timetable, "interruptions", timetable.interruptions + 1)
+    with pytest.raises(DisturbedError, match="other work"):
+        map_quickly(timetable, array.data.ptr + 128 * np.arange(256), np.random.default_rng(0))
+    assert "one SM at a time" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("spoilt", [1, 6])
 def test_frames_that_empty_l2_are_waited_out(machine, array, capsys, monkeypatch, spoilt):
     """One comes just before each of the first tries, and one always before the try is over."""
-    machine.settings.cold_lines, tries, attempt = 100.0, iter(range(spoilt)), fast_map._attempt
+    machine.settings.cold_lines, tries, attempt = 100.0, iter(range(spoilt)), fast_map._map_once
 
     def between_frames(*arguments, **options):
         if next(tries, None) is not None:
@@ -110,7 +119,7 @@ def test_frames_that_empty_l2_are_waited_out(machine, array, capsys, monkeypatch
         finally:
             machine.warm_lines.clear()
 
-    monkeypatch.setattr(fast_map, "_attempt", between_frames)
+    monkeypatch.setattr(fast_map, "_map_once", between_frames)
     assert_right(machine, map_buffer(array), array)
     assert "one SM at a time" not in capsys.readouterr().err
 

@@ -1,16 +1,16 @@
-"""What shows which SMs share a GPC: the host side of kernels/topology.cu."""
+"""Finding which SMs share a GPC: the host side of kernels/topology.cu."""
 
 import numpy as np
 
 from l2atlas.arrays import Ints
 from l2atlas.gpu.context import Gpu
 
-# Those of kernels/topology.cu. Small clusters alone tend to fall on the same SMs each time.
+# These match kernels/topology.cu. Small clusters alone tend to fall on the same SMs each time.
 _CLUSTER_SIZES = (3, 4, 8)
 
 
 def read_counters(gpu: Gpu) -> Ints:
-    """Rows of %smid, cycle counter and nanosecond timer, the last two from their smallest."""
+    """Rows of %smid, cycle counter and nanosecond timer, each clock less its minimum."""
     readings = gpu.cupy.zeros((gpu.device.sms, 3), np.uint64)
     gpu.kernel_per_sm("topology.cu", "read_counters")(readings)
     rows = readings.get()

@@ -59,7 +59,7 @@ class Gpu:
 
     @property
     def shared_bytes_of_lone_block(self) -> int:
-        """Dynamic shared memory of which no two blocks fit on one SM."""
+        """So much dynamic shared memory that no two blocks fit on one SM."""
         return self.attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR") // 2 + 1024
 
     def kernel_per_sm(self, file: str, name: str, threads: int = 1) -> Callable[..., None]:

@@ -13,8 +13,8 @@ from typing import Any
 from l2atlas.errors import GpuError
 
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
-# Under WSL a GPU is on no PCI bus of Linux's. /dev/dxg stands for any maker's, so it takes the
-# library that NVIDIA's Windows driver puts there too.
+# Under WSL, Linux sees no PCI device. /dev/dxg is there for a GPU of any maker, so NVIDIA's
+# library must be there too.
 _DRIVER_FILES = (["/dev/nvidiactl"], ["/dev/dxg", "/usr/lib/wsl/lib/libcuda.so.1"])
 _NVIDIA_VENDOR = "0x10de"
 _DISPLAY_CLASS = "0x03"
@@ -123,7 +123,7 @@ def has_nvidia_hardware() -> bool:
 
 
 def visible_devices() -> list[Device]:
-    """The GPUs that CUDA shows. NVIDIA hardware that it cannot reach is an error, not none."""
+    """The GPUs that CUDA shows. Raises GpuError if there is one that it cannot reach."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return []
     try:

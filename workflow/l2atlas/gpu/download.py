@@ -31,7 +31,7 @@ def queue_download(gpu: Gpu, data: DeviceArray) -> Callable[[], NDArray[np.uint8
 
 
 def release_finished() -> None:
-    """Let go of the buffers of copies that were abandoned, and have ended since."""
+    """Free the buffers of finished copies that nobody waited for."""
     for event in list(_under_way):
         if event.done:
             _under_way.pop(event, None)

@@ -1,10 +1,10 @@
 """Having a GPU to oneself for the length of a measurement."""
 
-import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from l2atlas.errors import BusyError, GpuError
 from l2atlas.gpu import compiler
@@ -14,7 +14,7 @@ from l2atlas.gpu.interruptions import find_interruptions
 from l2atlas.gpu.monitor import Monitor
 from l2atlas.progress import say
 
-# Not $TMPDIR, which differs between users and between cluster jobs on one host.
+# This is not $TMPDIR, which differs between users and between cluster jobs on one host.
 _LOCK_FOLDER = Path("/tmp")
 _BUSY_SHARE = 0.2  # Of the GPU's time. A process that never rests takes half, a desktop a few %.
 
@@ -30,14 +30,14 @@ class ExclusiveGpu(Gpu):
         self.shared = self.monitor.has_display()
 
     def require_idle(self, own_processes: int) -> None:
-        """By NVML's list. Count rather than compare ids: in a container it may give the host's."""
+        """Check NVML's list. Processes are counted, since a container may show the host's ids."""
         running = self.monitor.compute_processes() or []
         if len(running) > own_processes:
             found = f"another compute process is using {self.device.name} (pids {running})"
             self._note_busy(found, refuse=True)
 
     def require_quiet(self) -> None:
-        """By our own timing, which also shows displays, and the processes that NVML hides."""
+        """Check by timing, which also shows displays and the processes that NVML hides."""
         if not self.seen_busy and (found := find_interruptions(self)):
             self._note_busy(
                 f"a display or another process interrupts {self.device.name} {found}",
@@ -65,29 +65,28 @@ class ExclusiveGpu(Gpu):
 
 
 @contextmanager
-def _locked(device: Device) -> Iterator[None]:
-    path = _LOCK_FOLDER / f"l2atlas-{device.die}.lock"
-    # Linux refuses O_CREAT on another user's file in /tmp, even if it may be read.
+def _locked(device: Device, wait: bool) -> Iterator[None]:
+    lock = FileLock(_LOCK_FOLDER / f"l2atlas-gpu-{device.die}.lock", mode=0o666)  # For all users.
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL)
-        os.fchmod(descriptor, 0o444)
-    except FileExistsError:
-        descriptor = os.open(path, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say(f"waiting for another l2atlas process to finish with {device.name}")
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        if not wait:
+            raise BusyError(f"another l2atlas process is using {device.name}") from None
+        say(f"waiting for another l2atlas process to finish with {device.name}")
+        held = lock.acquire()
+    with held:
         yield
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager
-def exclusive_gpu(device: Device, *, allow_busy: bool = False) -> Iterator[ExclusiveGpu]:
-    """Lock the device, refuse it if it is busy, and make it CuPy's current one."""
-    with _locked(device):
+def exclusive_gpu(
+    device: Device, *, allow_busy: bool = False, wait: bool = True
+) -> Iterator[ExclusiveGpu]:
+    """Lock the device, refuse it if it is busy, and make it CuPy's current one.
+
+    It waits for any other l2atlas process that has the device, or raises BusyError if not `wait`.
+    """
+    with _locked(device, wait):
         gpu = ExclusiveGpu(device, allow_busy)
         cuda = driver()
         _, has_context = checked(

@@ -1,4 +1,4 @@
-"""Other processes as our own timing shows them: the host side of kernels/interruptions.cu."""
+"""Detecting other processes by timing: the host side of kernels/interruptions.cu."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,7 @@ Outcome = TypeVar("Outcome")
 
 _GAPS = np.dtype([(name, "u8") for name in ("watched_ns", "lost_ns", "count")])
 _SHORTEST_GAP_NS = 30_000  # Many ticks of the slowest timer, and less than two context switches.
-_GLANCE_NS = 40_000_000  # Longer than a frame at 30 Hz.
+_FIRST_WATCH_NS = 40_000_000  # Longer than a frame at 30 Hz.
 _WATCH_NS = 250_000_000
 _STAGGER_SECONDS = 0.001  # Growing pauses keep the tries from falling in step with a display.
 
@@ -28,8 +28,8 @@ class Interruptions:
 
 
 def find_interruptions(gpu: Gpu) -> Interruptions | None:
-    """None unless they recur: a lone one may be the driver's own."""
-    if not _watch(gpu, _GLANCE_NS)["count"]:
+    """None unless they recur, since a single one may come from the driver."""
+    if not _watch(gpu, _FIRST_WATCH_NS)["count"]:
         return None
     gaps = _watch(gpu, _WATCH_NS)
     if gaps["count"] < 2:

@@ -54,7 +54,7 @@ class Monitor:
         return None if used is None else int(used)
 
     def compute_processes(self) -> list[int] | None:
-        """Their ids; None where NVML will not say. In a container it may leave out the host's.
+        """Their ids, or None if NVML will not say. In a container, the host's may be missing.
 
         One that also draws, such as a remote desktop's daemon, counts as a display instead.
         """

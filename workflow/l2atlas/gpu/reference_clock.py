@@ -8,12 +8,11 @@ from l2atlas.arrays import Floats, Mask
 
 ReadClocks = Callable[[], tuple[Floats, float]]  # As clock.read_clocks, on some GPU.
 
-_LASTING_SECONDS = 1.0  # A clock that stays elsewhere this long has stepped, not hopped.
+_LASTING_SECONDS = 1.0  # A clock that stays at another level this long has moved for good.
 _PATIENCE_SECONDS = 10.0
 # Each GPC has a clock of its own. On some dies one runs a few tenths of a percent below the rest,
-# for tens of milliseconds at a time or for good. Pauses outlast the first; the second is accepted.
-_SAMPLES_TO_KNOW_A_CLOCK = 6
-_MAX_OWN_OFFSET = 0.02
+# briefly or all the time. A brief dip is waited out, and a lasting offset is accepted.
+_MIN_SAMPLES, _LASTING_SHARE, _MAX_SM_OFFSET = 6, 0.6, 0.02
 
 
 class ReferenceClock:
@@ -22,22 +21,22 @@ class ReferenceClock:
     def __init__(self, read: ReadClocks, tolerance: float, sms: int | None) -> None:
         self._read, self._tolerance, self._sms = read, tolerance, sms
         self.mhz = np.nan
-        self._own: Floats = np.ones(sms or 1)  # Each SM's usual clock over the common one.
-        self._ratios: list[Floats] = []  # The evidence for it: [sample, sm], NaN for none.
+        self._sm_ratio: Floats = np.ones(sms or 1)  # Each SM's usual clock over the common one.
+        self._ratios: list[Floats] = []  # Samples of that ratio: [sample, sm], or NaN.
         self._hops = False  # Whether the common clock has been seen to move.
 
     def choose(self, mhz: Floats, voters: Mask) -> None:
         """Take the clock that most of these turns ran at."""
-        clocks = np.sort((mhz / self._own)[voters])
+        clocks = np.sort((mhz / self._sm_ratio)[voters])
         ends = np.searchsorted(clocks, clocks * (1 + self._tolerance), side="right")
         first = np.argmax(ends - np.arange(len(clocks)))
         self.mhz = float(np.median(clocks[first : ends[first]]))
 
-    def learn_own_clocks(self, mhz: Floats, fresh: Mask) -> None:
-        """From a round's turns, while the common clock stands still.
+    def learn_sm_clocks(self, mhz: Floats, fresh: Mask) -> None:
+        """Learn which SMs keep a clock of their own, from a round's fresh turns.
 
-        Once it has moved, a few SMs' turns may be off because it did so again. Then only the
-        readings of `wait` count, which take all SMs at one moment.
+        Once the common clock has moved, turns cannot tell such an SM from another move. From then
+        on only the readings of `wait` count, since they take all SMs at the same moment.
         """
         if self._sms:
             ratios = np.where(fresh, mhz / self.mhz, np.nan).reshape(-1, self._sms)
@@ -45,10 +44,10 @@ class ReferenceClock:
             if not self._hops:
                 self._ratios.append(ratios)
             if self._ratios:
-                self._own = _own_clocks(np.concatenate(self._ratios), self._tolerance)
+                self._sm_ratio = _usual_ratios(np.concatenate(self._ratios), self._tolerance)
 
     def missed_by(self, mhz: Floats) -> Mask:
-        return np.asarray(np.abs(mhz / self._own - self.mhz) > self._tolerance * self.mhz)
+        return np.asarray(np.abs(mhz / self._sm_ratio - self.mhz) > self._tolerance * self.mhz)
 
     def wait(self) -> bool:
         """Keep the GPU active until it is at this clock again. False if it has left for good."""
@@ -68,12 +67,12 @@ class ReferenceClock:
         return False
 
 
-def _own_clocks(ratios: Floats, tolerance: float) -> Floats:
+def _usual_ratios(ratios: Floats, tolerance: float) -> Floats:
     usual = np.ones(ratios.shape[1])
     for sm, samples in enumerate(ratios.T):
         seen = samples[np.isfinite(samples)]
         elsewhere = seen[np.abs(seen - 1) > tolerance]
-        if len(seen) >= _SAMPLES_TO_KNOW_A_CLOCK and len(elsewhere) > 0.6 * len(seen):
+        if len(seen) >= _MIN_SAMPLES and len(elsewhere) > _LASTING_SHARE * len(seen):
             typical = np.quantile(elsewhere, 0.5, method="nearest")
-            usual[sm] = typical if abs(typical - 1) <= _MAX_OWN_OFFSET else 1.0
+            usual[sm] = typical if abs(typical - 1) <= _MAX_SM_OFFSET else 1.0
     return usual

@@ -1,4 +1,4 @@
-"""Deciding which turns were disturbed, and repeating them."""
+"""The one place where serial probes decide which turns were disturbed, and repeat them."""
 
 import time
 from collections.abc import Callable
@@ -14,8 +14,8 @@ from l2atlas.latency_map import mean_of_known
 from l2atlas.settings import Timing
 
 _PAUSE_SECONDS = 0.005  # Pauses grow to ten of these, which outlasts a dip of one GPC's clock.
-_STRAY_SHARE = 0.02  # So few turns at a clock that has gone are not worth redoing all the others.
-_NOISES_OF_A_DRIFT = 4.5
+_FEW_TURNS = 0.02  # If the clock moves for good with only this share left, those turns are lost.
+_DRIFT_OVER_NOISE = 4.5
 
 
 class TurnStatus(IntEnum):
@@ -62,12 +62,12 @@ def drifted(reference: Floats, trusted: Mask, clock_tolerance: float, *, pooled:
     noise = np.median(steps)  # Most neighbouring launches share a clock.
     excess = np.where(trusted, reference - usual, np.nan)
     limit = usual * clock_tolerance / 2
-    found = np.abs(excess) > np.maximum(limit, _NOISES_OF_A_DRIFT * noise)
+    found = np.abs(excess) > np.maximum(limit, _DRIFT_OVER_NOISE * noise)
     if pooled:
         of_launch = mean_of_known(excess, axis=1)
         level = np.nanquantile(of_launch, 0.25, method="lower")
         launch_noise = noise / np.sqrt(np.maximum(trusted.sum(axis=1), 1))
-        least = np.maximum(np.nanmean(limit) / 8, _NOISES_OF_A_DRIFT * launch_noise)
+        least = np.maximum(np.nanmean(limit) / 8, _DRIFT_OVER_NOISE * launch_noise)
         found |= (of_launch - level > least)[:, None] & (excess - level > noise)
     return np.asarray(found)
 
@@ -96,10 +96,10 @@ def repeat_disturbed(
 
     for attempt in range(timing.attempts):
         time.sleep(min(attempt, 10) * _PAUSE_SECONDS)
-        # A clock that hops is waited for. One that has moved for good is followed, while there is
-        # still a chance to redo the rest.
+        # A clock that hops is waited for. If it has moved for good, the new clock becomes the
+        # reference, as long as an attempt is left in which to repeat the earlier turns.
         gone = np.any(status == TurnStatus.CLOCK_MOVED) and not clock.wait()
-        if gone and (pending.mean() < min(_STRAY_SHARE, timing.max_bad_share)):
+        if gone and (pending.mean() < min(_FEW_TURNS, timing.max_bad_share)):
             break
         mhz, preempted = measure(pending)
         tried += pending
@@ -108,7 +108,7 @@ def repeat_disturbed(
         fresh = pending & ~preempted
         follow = gone and fresh.any() and attempt < timing.attempts - 1
         clock.choose(mhz, fresh if follow else ~preempted)
-        clock.learn_own_clocks(mhz, fresh)
+        clock.learn_sm_clocks(mhz, fresh)
         moved = clock.missed_by(mhz)
         if l2_clock_moved:
             moved |= l2_clock_moved(~preempted & ~moved)

@@ -153,7 +153,7 @@ class _TurnTable:
         return megahertz(self.records), preempted
 
     def l2_clock_moved(self, trusted: Mask) -> Mask:
-        # A suspicion is worth a repeat, but not the loss of a turn: drop it in the later rounds.
+        # The pooled test also marks good turns, so the later rounds, which decide, leave it out.
         pooled = self._rounds <= self._timing.attempts // 2
         moved = np.zeros_like(trusted)
         for op in range(len(self._kernels)):

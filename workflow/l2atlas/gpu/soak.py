@@ -25,7 +25,7 @@ class Soak:
         self._rows = -(-_BUFFER_OVER_L2 * gpu.device.l2_bytes // row_bytes)
         self._data = gpu.cupy.zeros(self._rows * row_bytes, np.uint8)
         self._passes = 1
-        self.seconds = 0.0  # That the GPU has spent under load.
+        self.seconds = 0.0  # The time that the GPU has spent under load.
         self.bytes_moved = 0
 
     def burst(self, meanwhile: Callable[[], object]) -> None:

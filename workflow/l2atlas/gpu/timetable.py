@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from l2atlas.arrays import Ints
 from l2atlas.errors import DisturbedError
-from l2atlas.gpu.clock import TURN_RECORD, megahertz, sm_ids
-from l2atlas.gpu.clock_drift import ClockDrift
+from l2atlas.gpu.clock import TURN_RECORD, ClockDrift, megahertz, sm_ids
 from l2atlas.gpu.context import DeviceArray, Gpu
 from l2atlas.gpu.download import queue_download, release_finished
 from l2atlas.latency_map import OPERATIONS
@@ -27,7 +26,7 @@ _WARM_UP_STEPS = 2  # As in the kernel.
 _PILOT_STEPS, _PILOT_STEP_NS = 16, 1000.0  # Slower than any L2 hit, even at an idle clock.
 _SLOT_MARGIN = 1.05  # The pilot's line need not be the farthest.
 _LAUNCH_NS = 20e6  # The longest that another stream has to wait for the SMs.
-_WAIT_NS = 4e6  # Well within what the kernel waits for a slot.
+_WAIT_NS = 4e6  # This is well below the longest that the kernel waits for a slot.
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,9 @@ class TimedSeats:
 
 
 class Timetable:
-    """One thread on each SM, launched on the current stream.
+    """One thread on each SM, which times lines in slots of the GPU's timer, on the current stream.
 
+    A SEAT says which lines an SM visits and in which slots. SMs of one phase work at once.
     A chain is `in_place`, which works on any contents, or `chase`, which follows self-pointers.
     The `queue` methods return at once, with a function that waits for the result.
     """
@@ -91,7 +91,7 @@ class Timetable:
     def sweep_seats(self, lines: int, phases: int) -> NDArray[Any]:
         """SMs at work together are spread evenly over the lines, and TPC neighbours take turns."""
         place, phase = np.divmod(np.arange(len(self.sms)), phases)
-        # In %smid order, neighbouring SMs would collide on the same pairs of lines, like a slice.
+        # In %smid order the same SMs would always collide, which could pass for a slice.
         places = self._rng.permutation(place[-1] + 1)
         return seats_for(0, lines, places[place] * lines // len(places), phase)
 
@@ -109,7 +109,7 @@ class Timetable:
     def queue_visits(
         self, chain: str, op: str, rows: Ints, lines: Ints, steps: int
     ) -> Callable[[], Ints]:
-        """The same, but an SM may come up many times. It then takes all its turns at a stretch."""
+        """Like `queue_turns`, but an SM may appear many times. It takes all its turns in a row."""
         order, waits = np.argsort(rows, kind="stable"), []
         batches = -(-lines.size // self.lines_per_launch(steps, 1, _WAIT_NS))
         for batch in np.array_split(order, min(batches, len(order))):
@@ -137,7 +137,7 @@ class Timetable:
         cupy, sm_limit = self.gpu.cupy, int(self.sms[-1]) + 1
         by_smid = np.zeros(sm_limit, SEAT)
         by_smid[self.sms] = seats
-        # One copy each way, since a call to CUDA costs as much as a few slots.
+        # There is one copy each way, since a call to CUDA costs as much as a few slots.
         given = np.concatenate(
             [np.ascontiguousarray(lines, np.uint64).view(np.uint32), by_smid.view(np.uint32)]
         )
@@ -163,10 +163,8 @@ class Timetable:
                 records = found[STATE.itemsize : windows_at].view(TURN_RECORD)[self.sms]
                 if ((records["ns"] > 0) & (records["sm_after"] == self.sms)).all():
                     self.drift.add(records)
-                    on_host, on_gpu = (
-                        each[windows_at:].view(np.uint32) for each in (found, outputs)
-                    )
-                    return TimedSeats(on_host, on_gpu, records)
+                    on_gpu = outputs[windows_at:].view(np.uint32)
+                    return TimedSeats(found[windows_at:].view(np.uint32), on_gpu, records)
             raise DisturbedError("the probe never kept one block on each SM. Is the GPU shared?")
 
         return wait

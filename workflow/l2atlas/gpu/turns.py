@@ -64,5 +64,5 @@ class TurnKernel:
             raise MeasurementError("no SM got its turn in time. Is another process using the GPU?")
         result = records.get().view(TURN_RECORD)
         if not np.array_equal(np.sort(sm_of_block.get()), self.sms):
-            result = np.zeros_like(result)  # Not one block per SM, so no turn of it counts.
+            result = np.zeros_like(result)  # Two blocks shared an SM, so no turn counts.
         return Launch(result, seconds)

@@ -8,29 +8,30 @@ from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import FastMap
 from l2atlas.mapping.memory import Memory
-from l2atlas.mapping.steadiness import OTHER_WORK, Sentinel, persist
+from l2atlas.mapping.steadiness import OTHER_WORK, Sentinel, retry
 from l2atlas.models.resistant_line import resistant_line
 
 _SMS, _LINES, _STEPS = 16, 4, 32
-_WITHIN_CYCLES = 2.0  # Two random slices of a Hopper differ by several times that.
-_AGREEING = 0.9  # The share of the cells that must be that close.
-_REPEATS_WITHIN, _REPEATING = 1.0, 0.95
+_MATCH_CYCLES = 2.0  # Two random slices of a Hopper differ by several times that.
+_MIN_MATCHING = 0.9  # The share of the cells that must be that close to the map.
+# A mismatch counts only if a second timing repeats this share of the cells this closely.
+_MIN_REPEATING, _REPEAT_CYCLES = 0.95, 1.0
 _PATIENCE_SECONDS = 0.2
 
 
 def agrees(
     timetable: Timetable, fast_map: FastMap, memory: Memory, labels: Ints, rng: np.random.Generator
 ) -> bool:
-    """By a sample of serial turns, at any clock. It raises DisturbedError if it cannot tell."""
+    """Compare a sample of serial turns with the map. Raises DisturbedError if it cannot tell."""
 
     def attempt(tries: int) -> bool:
         timetable.set_pace()
         rows = rng.permutation(len(timetable.sms))[:_SMS]
         # The fast map's lines give the fit enough slices, however few the buffer has.
-        own = rng.integers(len(labels), size=(len(rows), _LINES))
-        known = rng.integers(len(fast_map.lines), size=own.shape)
-        lines = np.hstack([memory.addresses(own), fast_map.lines[known]])
-        slices = np.hstack([labels[own], fast_map.slice_of_line[known]])
+        picks = rng.integers(len(labels), size=(len(rows), _LINES))
+        known = rng.integers(len(fast_map.lines), size=picks.shape)
+        lines = np.hstack([memory.addresses(picks), fast_map.lines[known]])
+        slices = np.hstack([labels[picks], fast_map.slice_of_line[known]])
         mapped = np.array([fast_map.cycles[op][rows[:, None], slices] for op in OPERATIONS])
 
         sentinel = Sentinel(timetable, rng)
@@ -41,11 +42,12 @@ def agrees(
         again = _time(timetable, rows, lines)
         sentinel.queue()
         sentinel.require_steady()
-        if _fits(mapped, again) or np.mean(np.abs(again - timed) < _REPEATS_WITHIN) < _REPEATING:
+        repeating = np.mean(np.abs(again - timed) < _REPEAT_CYCLES)
+        if _fits(mapped, again) or repeating < _MIN_REPEATING:
             raise DisturbedError(OTHER_WORK)
         return False
 
-    return persist(attempt, _PATIENCE_SECONDS)
+    return retry(attempt, _PATIENCE_SECONDS)
 
 
 def _time(timetable: Timetable, rows: Ints, lines: Ints) -> Floats:
@@ -54,8 +56,8 @@ def _time(timetable: Timetable, rows: Ints, lines: Ints) -> Floats:
 
 
 def _fits(mapped: Floats, timed: Floats) -> bool:
-    """Both are [op, sm, line]. Another clock stretches all cells, and shifts each GPC's apart."""
+    """Both are [op, sm, line]. Another clock scales all cells, and gives each SM an offset."""
     slope = resistant_line(*(each.reshape(len(OPERATIONS), -1) for each in (mapped, timed)))[1]
-    error = timed - slope[..., None] * mapped
-    close = np.abs(error - np.median(error, axis=2, keepdims=True)) < _WITHIN_CYCLES
-    return bool(min(close[..., :_LINES].mean(), close.mean()) >= _AGREEING)
+    residuals = timed - slope[..., None] * mapped
+    close = np.abs(residuals - np.median(residuals, axis=2, keepdims=True)) < _MATCH_CYCLES
+    return bool(min(close[..., :_LINES].mean(), close.mean()) >= _MIN_MATCHING)

@@ -14,18 +14,18 @@ from l2atlas.progress import say
 class HashCache:
     def __init__(self, device_name: str) -> None:
         self._path = paths.cache_folder() / f"slice-hash-{device_name}.json"
-        self._kept: SliceHash | None = None
-        self.pages_in_vain = 0  # The most pages from which this process failed to learn a hash.
+        self._hash: SliceHash | None = None
+        self.pages_without_hash = 0  # The most pages on which this process failed to fit one.
 
-    def kept(self) -> SliceHash | None:
-        """It may be stale or another die's, so check it before each use."""
-        if self._kept is None:
+    def load(self) -> SliceHash | None:
+        """The file may be stale or damaged, so check the hash before each use."""
+        if self._hash is None:
             with suppress(OSError, ValueError, InputError):  # It is learned again.
-                self._kept = SliceHash.from_plain(json.loads(self._path.read_bytes()))
-        return self._kept
+                self._hash = SliceHash.from_plain(json.loads(self._path.read_bytes()))
+        return self._hash
 
-    def keep(self, learned: SliceHash) -> None:
-        self._kept = learned
+    def save(self, learned: SliceHash) -> None:
+        self._hash = learned
         try:
             files.replace(self._path, to_json(learned.to_plain()))
         except OSError as error:

@@ -13,7 +13,6 @@ from l2atlas.mapping.hash_learning import labeller
 from l2atlas.mapping.memory import Memory
 from l2atlas.models.hashes.page_keys import (
     NO_KEY,
-    Labeller,
     find_keys,
     key_without_names,
     pages_of,
@@ -23,8 +22,8 @@ from l2atlas.models.hashes.slice_hash import SliceHash, count_pairs
 from l2atlas.sizes import LINE_BYTES
 
 _NAMING_LINES = 768
-_LEAST_AGREEMENT = 0.95  # With timed lines. A wrong key or another hash gives a half or less.
-_MOST_PAGES_WITHOUT_KEY = 0.05  # A share, beyond the first and the last page.
+_MIN_AGREEMENT = 0.95  # With timed lines. A wrong key or another hash gives a half or less.
+_MAX_SHARE_WITHOUT_KEY = 0.05  # Of the pages, not counting the first and the last.
 
 
 class Hashed(NamedTuple):
@@ -44,13 +43,17 @@ def apply_hash(
     pages = _pages_within(span, known.page_bytes)
     shape = known.slice_count, fast_map.slices
 
-    # Each fast map numbers the slices anew. One page tells what it calls those of the hash.
-    naming = count_pairs(*_one_page(known, max(pages, key=len), label, rng), shape)
+    # Each fast map numbers the slices anew. One page gives its number for each of the hash's.
+    page = max(pages, key=len)
+    addresses = random_offsets(rng, page.start, page.stop, _NAMING_LINES)
+    offsets, timed = addresses % known.page_bytes, label(addresses)
+    key = key_without_names(known, offsets, timed)
+    naming = count_pairs(known.slices(np.array(key), offsets), timed, shape)
     if not _pairs_agree(naming):
         return None
     keys = find_keys(known.renamed(naming.argmax(axis=1)), span, label, rng)
     without_key = np.flatnonzero(keys == NO_KEY)
-    if len(without_key) > 2 + _MOST_PAGES_WITHOUT_KEY * len(keys):
+    if len(without_key) > 2 + _MAX_SHARE_WITHOUT_KEY * len(keys):
         return None
 
     # The fast map's lines played no part in finding the keys, so they check them.
@@ -85,15 +88,6 @@ def _pages_within(span: range, page_bytes: int) -> list[range]:
     ]
 
 
-def _one_page(
-    known: SliceHash, page: range, label: Labeller, rng: np.random.Generator
-) -> tuple[Ints, Ints]:
-    """The slices of some of its lines, by the hash and as timed."""
-    addresses = random_offsets(rng, page.start, page.stop, _NAMING_LINES)
-    offsets, timed = addresses % known.page_bytes, label(addresses)
-    return known.slices(np.array(key_without_names(known, offsets, timed)), offsets), timed
-
-
 def _pairs_agree(pairs: Ints) -> bool:
     """Whether lines of one slice of the hash were timed as one slice."""
-    return bool(pairs.any() and pairs.max(axis=1).sum() >= _LEAST_AGREEMENT * pairs.sum())
+    return bool(pairs.any() and pairs.max(axis=1).sum() >= _MIN_AGREEMENT * pairs.sum())

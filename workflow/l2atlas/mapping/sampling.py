@@ -12,13 +12,13 @@ from l2atlas.models.statistics import lines_to_meet
 from l2atlas.sizes import LINE_BYTES
 
 _FIRST_GUESS = 100  # Slices. With more, a second sample is drawn.
-_SPAN_BYTES = 2 << 20  # A run of addresses over which a hash spreads evenly.
+_SPAN_BYTES = 2 << 20  # The hash spreads this many consecutive bytes evenly over the slices.
 
 
 def map_slices(timetable: Timetable, memory: Memory, rng: np.random.Generator) -> FastMap:
     """The fast map of random lines of this memory.
 
-    Small memory meets only some slices, and perhaps one partition; lines of our own stand in.
+    A small buffer may miss some slices or a whole partition, so a spare one is mapped instead.
     """
     pointer, size = memory.pointer, memory.size
     if size < _SPAN_BYTES:
@@ -35,6 +35,19 @@ def map_slices(timetable: Timetable, memory: Memory, rng: np.random.Generator) -
     while len(fast_map.lines) < min(available, lines_to_meet(fast_map.slices)):
         fast_map = map_sample(fast_map.slices * 5 // 4)
     return fast_map
+
+
+def confirm_slices(
+    timetable: Timetable, fast_map: FastMap, memory: Memory, rng: np.random.Generator
+) -> FastMap:
+    """A fast map sometimes joins two close slices or splits one, so repeat it.
+
+    If the repeat counts other slices, a third map is made, and the one with the median count wins.
+    """
+    again = map_slices(timetable, memory, rng)
+    if again.slices == fast_map.slices:
+        return fast_map
+    return sorted([fast_map, again, map_slices(timetable, memory, rng)], key=lambda m: m.slices)[1]
 
 
 @cache

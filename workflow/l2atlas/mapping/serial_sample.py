@@ -1,4 +1,4 @@
-"""The serial turns that a fast map is held to."""
+"""A sample of serial turns, against which a fast map is checked."""
 
 from collections.abc import Callable
 from functools import cache
@@ -38,16 +38,16 @@ def queue_sample(
 
 
 def _queue_calibration(timetable: Timetable, op: Operation, rows: Ints) -> Callable[[], float]:
-    """Cycles per step that the timer and an in-place chain add, from a line of our own."""
+    """The cycles per step that the timer and an in-place chain add to a plain chase."""
     line = np.full((len(rows), 1), _self_pointer(timetable.gpu).data.ptr, np.uint64)
     chains = (("in_place", _STEPS), ("chase", _STEPS + 1), ("chase", 1))
     waits = [timetable.queue_turns(chain, op, rows, line, steps) for chain, steps in chains]
 
     def excess() -> float:
         in_place, long, short = (wait().astype(float) for wait in waits)
-        each = (in_place - (long - short)).ravel() / _STEPS
-        require_quiet(2 * np.diff(each))  # These windows are twice as long as the sentinel's.
-        return float(np.sort(each)[len(each) // 4 : len(each) - len(each) // 4].mean())
+        by_sm = (in_place - (long - short)).ravel() / _STEPS
+        require_quiet(2 * np.diff(by_sm))  # These windows are twice as long as the sentinel's.
+        return float(np.sort(by_sm)[len(by_sm) // 4 : len(by_sm) - len(by_sm) // 4].mean())
 
     return excess
 

@@ -1,6 +1,7 @@
-"""Telling whether the GPU stayed quiet and its clocks still, and trying again if not."""
+"""The one place where a fast map checks that the GPU is quiet and steady, and tries again."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,34 +9,34 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import DisturbedError
-from l2atlas.gpu.clock_drift import ClockDrift
+from l2atlas.gpu.clock import ClockDrift
 from l2atlas.gpu.timetable import Timetable
-from l2atlas.models.resistant_line import median
 
 OTHER_WORK = "other work on the GPU disturbs the timing. Map while nothing else runs on it."
 MOVING_CLOCK = "the GPU's clock keeps changing. Let it idle for a few seconds, and map again."
 
 _SMS, _WINDOWS, _STEPS = 6, 3, 32
-_QUIET_CYCLES = 0.7  # Between a cell's windows: 0.3 at most on an idle Hopper, 10 beside a stream.
-_STILL_CYCLES = 0.3  # The smallest step of an SM clock, 15 MHz, moves a load by over a cycle.
-_STILL_SHARE = 0.003  # That step is at least 0.5% of the clock.
-_LEAST_TRIES, _PAUSE_SECONDS = 3, 0.005
+# A cell's windows differ by at most 0.3 cycles on an idle Hopper, and by 10 beside another stream.
+_QUIET_CYCLES = 0.7
+# The smallest step of an SM clock is 15 MHz. That is over 0.5%, and moves a load by over a cycle.
+_STEADY_SHARE, _STEADY_CYCLES = 0.003, 0.3
+_MIN_TRIES, _PAUSE_SECONDS = 3, 0.005
 
 Outcome = TypeVar("Outcome")
 
 
 class Sentinel:
-    """A few cells, timed again between the steps of a measurement.
+    """A few cells that are timed again between the steps of a measurement.
 
-    Their latency in cycles follows the SM's clock against L2's, so it shows a change of either.
-    A dip of the SM's clock between two readings shows in the launches' own records.
+    Their latency in cycles follows the ratio of the SM's clock to L2's, so it shows a change in
+    either. A dip of the SM's clock between two readings shows in the launches' clock records.
     """
 
     def __init__(self, timetable: Timetable, rng: np.random.Generator) -> None:
         self._timetable = timetable
         self._rows = rng.permutation(len(timetable.sms))[:_SMS]
         self._lines = np.full((len(self._rows), _WINDOWS), timetable.line, np.uint64)
-        self._queued: list[Callable[[], Ints]] = []
+        self._queued: deque[Callable[[], Ints]] = deque()
         self._first: Floats | None = None
         timetable.drift = ClockDrift(len(timetable.sms))
 
@@ -44,31 +45,32 @@ class Sentinel:
             self._timetable.queue_turns("in_place", "load", self._rows, self._lines, _STEPS)
         )
 
-    def require_steady(self, first: int | None = None) -> None:
-        """Wait for the queued readings, or the `first` few, and hold each against the earliest."""
-        for _ in self._queued[:first]:
-            least, middle, most = np.sort(self._queued.pop(0)() / _STEPS).T
+    def require_steady(self, readings: int | None = None) -> None:
+        """Wait for this many queued readings, or for all, and compare each with the first."""
+        for _ in range(readings or len(self._queued)):
+            least, middle, most = np.sort(self._queued.popleft()() / _STEPS).T
             require_quiet(most - least)
-            self._first = middle if self._first is None else self._first
-            if abs(median(middle - self._first)) > _STILL_CYCLES:
+            if self._first is None:
+                self._first = middle
+            if abs(np.median(middle - self._first)) > _STEADY_CYCLES:
                 raise DisturbedError(MOVING_CLOCK)
-        if self._timetable.drift.widest > _STILL_SHARE:
+        if self._timetable.drift.largest > _STEADY_SHARE:
             raise DisturbedError(MOVING_CLOCK)
 
     def watch(self, readings: int) -> None:
-        """Raise at the first of these readings that is disturbed. They hinder nobody."""
+        """Take readings one at a time, and raise at the first that is disturbed."""
         for _ in range(readings):
             self.queue()
             self.require_steady()
 
 
 def require_quiet(differences: Floats) -> None:
-    """`differences` are in cycles per step, between timings that should be alike."""
-    if median(np.abs(differences)) > _QUIET_CYCLES:
+    """Each row holds differences, in cycles per step, between timings that should be equal."""
+    if np.median(np.abs(differences), axis=-1).max() > _QUIET_CYCLES:
         raise DisturbedError(OTHER_WORK)
 
 
-def persist(measure: Callable[[int], Outcome], seconds: float) -> Outcome:
+def retry(measure: Callable[[int], Outcome], seconds: float) -> Outcome:
     """Call measure(0), measure(1), ... until one is undisturbed, or the next would end too late."""
     deadline, tries = time.monotonic() + seconds, 0
     while True:
@@ -77,6 +79,7 @@ def persist(measure: Callable[[int], Outcome], seconds: float) -> Outcome:
             return measure(tries)
         except DisturbedError:
             tries += 1
-            if tries >= _LEAST_TRIES and 2 * time.monotonic() - began > deadline:
+            now = time.monotonic()
+            if tries >= _MIN_TRIES and now + (now - began) > deadline:
                 raise
-        time.sleep(_PAUSE_SECONDS)  # Leaves the SMs to whoever else wants them.
+        time.sleep(_PAUSE_SECONDS)  # This leaves the SMs to the other work.

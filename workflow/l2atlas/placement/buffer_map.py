@@ -56,7 +56,7 @@ def map_buffer(array: Any, stream: Any = None, seed: int = 0, by_hash: bool = Tr
 
     The contents stay as they are. The work is queued on `stream` (by default CuPy's current one),
     and done on return. Beside other work it gives the same map or raises DisturbedError.
-    With `by_hash`, the die's slice hash spares timing every line, wherever it is seen to hold.
+    With `by_hash`, only a few lines of each page are timed if the die's slice hash holds.
     """
     started = time.perf_counter()
     memory = borrow(array)
@@ -98,7 +98,7 @@ def _classify_checked(
     for first in range(0, memory.lines, _LINES_AT_ONCE):
         part = labels[first : first + _LINES_AT_ONCE]
         lines = memory.addresses(first + np.arange(len(part)))
-        part[:] = classify_lines(timetable, fast_map, lines, fast_map.serial)
+        part[:] = classify_lines(timetable, fast_map, lines)
     if not agrees(timetable, fast_map, memory, labels, rng):
         raise MeasurementError(
             "the buffer's map disagrees with serial turns. Map while nothing else runs on the GPU."

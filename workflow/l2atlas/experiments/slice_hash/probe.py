@@ -14,19 +14,18 @@ from l2atlas.gpu.buffers import ChainBuffer, random_lines
 from l2atlas.gpu.clock import settle_clock
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.mapping.hash_cache import hash_cache
-from l2atlas.mapping.hash_learning import even_labeller, label_pages
+from l2atlas.mapping.hash_learning import confirmed_labeller, label_pages
 from l2atlas.mapping.memory import borrow
 from l2atlas.mapping.sampling import map_slices
 from l2atlas.models.hashes.hash_fitting import fit_hash
 from l2atlas.models.hashes.page_keys import Labeller, find_keys
 from l2atlas.models.hashes.slice_hash import SliceHash
-from l2atlas.models.slices.clustering import preload_clustering
 from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 from l2atlas.placement import LINE_BYTES, map_buffer
 
 _DRAWN_PER_SERIAL_LINE = 16
-_MOST_GROUPS = 256  # That are timed again. Where timing resolves no slices, each line is a group.
+_MAX_GROUPS = 256  # No more are timed again: where no slices show, each line is a group.
 
 
 def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
@@ -47,7 +46,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
         yield Measurement(parts[0])
         return
     facts: dict[str, Any] = {"learning_seconds": time.perf_counter() - started, "maps": []}
-    hash_cache(gpu.device.name).keep(learned)
+    hash_cache(gpu.device.name).save(learned)
 
     def label_and_record(addresses: Ints) -> Ints:
         slices = label(addresses)
@@ -76,7 +75,7 @@ def _labeller(timetable: Timetable, training: ChainBuffer, rng: np.random.Genera
             "SMs that time lines at once disturb each other, and learning the slice hash one SM "
             "at a time would take minutes. Is the GPU shared?"
         )
-    return even_labeller(timetable, fast_map, memory, rng)
+    return confirmed_labeller(timetable, fast_map, memory, rng)
 
 
 def _serial_lines(job: ProbeJob[Settings], learned: SliceHash, keys: Ints) -> Ints:
@@ -92,16 +91,15 @@ def _serial_lines(job: ProbeJob[Settings], learned: SliceHash, keys: Ints) -> In
 def _serial_turns(job: ProbeJob[Settings], test: ChainBuffer, offsets: Ints) -> list[Columns]:
     """One sweep can split a slice, so a line of each of its groups is timed twice more."""
     test.link(offsets, offsets)
-    preload_clustering()
     serial = job.map_lines(test, offsets, 1).columns
     die = reduce_to_slices(to_latency_map(serial))
-    first = np.unique(die.slices.of_line, return_index=True)[1][:_MOST_GROUPS]
+    first = np.unique(die.slices.of_line, return_index=True)[1][:_MAX_GROUPS]
     again = job.map_lines(test, np.union1d(die.lines.addresses[first], offsets[:2]), 2).columns
     return [_rows("serial", **_by_line(serial)), _rows("again", **_by_line(again))]
 
 
 def _by_line(columns: Columns) -> Columns:
-    """Lines of one slice then repeat each other, and the file is a fifth smaller."""
+    """Sorted by line, the rows compress a fifth better."""
     return select_rows(columns, np.lexsort([columns[key] for key in ("sm", "address", "op")]))
 
 

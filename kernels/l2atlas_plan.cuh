@@ -1,1 +1,0 @@
-include/l2atlas_plan.cuh
