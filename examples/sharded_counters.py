@@ -2,7 +2,7 @@
 
 Each item draws a ticket that is unique among the items with its key, as the first pass of a
 counting sort or a group-by does. The counters are far too many for shared memory. With a map they
-are sharded by L2 partition, and each SM draws from the shard in its own partition.
+are sharded by L2 partition, and each SM draws from the shard in its taken partition.
 
     python examples/sharded_counters.py
 """
@@ -54,9 +54,9 @@ def place_shards(layout: Layout, per_shard: int) -> tuple[np.ndarray, int]:
     run = lines * LINE_BYTES // 4
     home, free, chosen = partition[::lines], np.arange(len(partition) // lines), []
     for shard in range(layout.partition_of_sm.max() + 1):
-        own_first = free[np.argsort(home[free] != shard, kind="stable")]
-        own, free = np.split(own_first, [per_shard // run])
-        chosen.append(own * run)
+        near_first = free[np.argsort(home[free] != shard, kind="stable")]
+        taken, free = np.split(near_first, [per_shard // run])
+        chosen.append(taken * run)
     return np.concatenate(chosen).astype(np.uint32), run.bit_length() - 1
 
 

@@ -169,4 +169,4 @@ def test_an_example_agrees_with_the_cpu(gpu, name, size):
 def test_the_code_in_the_manual_runs(gpu, capsys):
     page = (paths.ROOT / "docs" / "slice-plans.md").read_text()
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert "Time cut" in capsys.readouterr().out
+    assert "threads_per_sm=1" in capsys.readouterr().out

@@ -50,7 +50,7 @@ def test_lines_near_an_sm_come_nearest_first():
     assert np.array_equal(near, np.sort(row[layout.slice_of_line])[:600])
 
 
-def test_dealt_lines_are_distinct_and_in_the_own_partition():
+def test_dealt_lines_are_distinct_and_in_the_sms_partition():
     layout = planted()
     lines = layout.deal_lines(200, "atomic")
     assert len(np.unique(lines)) == 200 * len(SMS)
@@ -72,8 +72,8 @@ def test_a_spread_plan_keeps_the_partition_and_uses_all_its_slices():
     layout = planted()
     slices, plan = layout.slice_of_line, plan_tasks(layout, layout.lines(), spread=True)
     for sm, partition in zip(SMS, layout.partition_of_sm, strict=True):
-        own = np.flatnonzero(layout.partition_of_slice == partition)
-        assert np.array_equal(np.unique(slices[plan.sm_of_task == sm]), own)
+        indices = np.flatnonzero(layout.partition_of_slice == partition)
+        assert np.array_equal(np.unique(slices[plan.sm_of_task == sm]), indices)
 
 
 @pytest.mark.parametrize("op", ["load", "atomic"])
@@ -88,7 +88,9 @@ def test_told_the_occupancy_no_sm_crowds_a_slice(op, threads):
     assert sorted(plan.queues()[0]) == list(range(len(offsets)))
 
     def crowd(plan):
-        return np.mean([np.bincount(slices[own[:threads]]).max() for own in queues_of(plan)])
+        return np.mean(
+            [np.bincount(slices[indices[:threads]]).max() for indices in queues_of(plan)]
+        )
 
     assert (
         crowd(plan) <= 1.3 * max(IN_FLIGHT, threads / 12) < crowd(plan_tasks(layout, offsets, op))
@@ -103,7 +105,7 @@ def test_far_atomics_share_the_last_rounds_of_their_sm():
     far = layout.partition_of_slice[layout.slices_of(offsets)]
     far = far != layout.partition_of_sm[plan.sm_of_task]
     assert far.any()
-    assert all(np.all(np.diff(far[own].astype(int)) >= 0) for own in queues_of(plan))
+    assert all(np.all(np.diff(far[indices].astype(int)) >= 0) for indices in queues_of(plan))
 
 
 def test_one_round_of_tasks_stays_one_round_and_gains_nothing():

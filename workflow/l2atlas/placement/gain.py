@@ -22,16 +22,16 @@ _TASK_LOADS, _PLANNED_TASK_LOADS = 1, 2  # Dependent loads before a task's first
 _STEP_CYCLES = 15  # A loop around the operation.
 _LANE_CYCLES = 2  # Each further lane of a warp, on a line of its own.
 _DRAW_ATOMICS = 2  # What a draw from a queue costs.
-_RAGGED_END = 0.8  # Long tasks by which a queue's last thread outlasts the average one.
-_LANDINGS = 4  # Which SM gets which block of a split is not known, so several are drawn.
+_RAGGED_END = 0.8  # A queue's last thread outlasts the average one by this share of a long task.
+_BLOCK_ORDERS = 4  # Which SM gets which block of a split is not known, so several are drawn.
 
-# Where the model ends.
+# The model gives no estimate beyond these limits.
 _MAX_THREADS_PER_SM = 32
 _MAX_TASKS_PER_SLICE = 64  # At once, from all SMs.
 _MIN_ROUNDS = 4  # Tasks for each thread; with fewer, the last few decide.
 _MAX_SHARE_OF_L2 = 0.7  # The largest working set at which the makespan experiment bears it out.
 _SCHEDULERS = 4  # Of an SM; each issues for one warp at a time.
-_SMALLEST_CUT = 0.03
+_MIN_SAVING = 0.03
 
 _Figures = tuple[float | None, float | None, float | None]
 
@@ -41,9 +41,9 @@ class Gain:
     worth_it: bool
     reason: str
     # Fractions of the run time; None where the model does not apply.
-    cut_against_split: float | None = None  # As many tasks for each SM, in their order.
-    cut_against_queue: float | None = None  # Or against a split, where that is faster.
-    runs_to_repay: float | None = None  # Mapping and planning, against the better of those two.
+    cut_against_split: float | None = None  # Against the same number of tasks for each SM.
+    cut_against_queue: float | None = None  # Against the faster of a queue and a split.
+    runs_to_repay: float | None = None  # The runs that save as much as mapping and planning cost.
     threads_per_sm: int = 1  # The tasks that each SM was taken to run at once.
 
 
@@ -92,12 +92,12 @@ def estimate_gain(
         cycles = cycles + _LANE_CYCLES * (threads - 1)
     busy = busy_apart if warp_per_task else busy_in_step
     planned, split, queue = _run_cycles(plan, slices, weights, threads, cycles, busy)
-    cuts = float(1 - planned / split), float(1 - planned / queue)
+    savings = float(1 - planned / split), float(1 - planned / queue)
     saved_seconds = float(queue - planned) / (1e6 * layout.sm_mhz)
     repaid = setup_seconds / saved_seconds if saved_seconds > 0 else np.inf
-    figures = (*cuts, repaid)
-    saving = f"a plan saves {min(cuts):.1%} against the best schedule that needs no map"
-    if min(cuts) < _SMALLEST_CUT:
+    figures = (*savings, repaid)
+    saving = f"a plan saves {min(savings):.1%} against the best schedule that needs no map"
+    if min(savings) < _MIN_SAVING:
         return answer(False, f"{saving}, which is too little", figures)
     reason = f"{saving}, and repays its set-up after {repaid:,.0f} runs"
     return answer(runs is None or runs >= repaid, reason, figures)
@@ -128,7 +128,7 @@ def _run_cycles(
     cycles: Floats,
     busy: Callable[[Floats, Ints, int], Floats],
 ) -> tuple[float, float, float]:
-    """With the plan; with an equal split; and with the best of that, one by steps and a queue."""
+    """The cycles of a run with the plan, with an equal split, and at best without a map."""
     layout = plan.layout
     load = layout.latency("load").mean()
 
@@ -140,12 +140,14 @@ def _run_cycles(
     claim = _CLAIM_ATOMICS * layout.latency("atomic").max()
     planned = claim + in_rounds(tasks, rows, _PLANNED_TASK_LOADS).max()
     tasks, sms = np.arange(len(slices)), len(cycles)
-    landings = np.random.default_rng(0).random((_LANDINGS, sms)).argsort()
+    block_orders = np.random.default_rng(0).random((_BLOCK_ORDERS, sms)).argsort()
 
     def split(blocks: Ints) -> tuple[float, float]:
         """The cycles of the last thread to finish, and of the average one."""
-        spent = [in_rounds(tasks, landing[blocks], _TASK_LOADS) for landing in landings]
-        return float(np.mean([own.max() for own in spent])), float(np.concatenate(spent).mean())
+        spent = [in_rounds(tasks, sm_of_block[blocks], _TASK_LOADS) for sm_of_block in block_orders]
+        return float(np.mean([by_thread.max() for by_thread in spent])), float(
+            np.concatenate(spent).mean()
+        )
 
     by_count, level = split(((tasks + 1) * sms - 1) // len(tasks))
     by_steps, _ = split(split_in_order(weights, np.ones(sms)))

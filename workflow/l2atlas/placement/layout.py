@@ -84,7 +84,7 @@ class Layout:
 
 
 def checked_offsets(offsets: NDArray[Any], size: int) -> NDArray[Any]:
-    """They may also be a CuPy array."""
+    """Refuse offsets outside the buffer. They may be a NumPy or a CuPy array."""
     if offsets.size and offsets.dtype.kind not in "iu":
         raise InputError(f"offsets must be integers, not {offsets.dtype}")
     if offsets.size and not 0 <= int(offsets.min()) <= int(offsets.max()) < size:

@@ -28,7 +28,7 @@ _MAX_SHARES = 1 << 16
 class Plan:
     layout: Layout
     sm_of_task: Ints  # A %smid for each task.
-    order: Ints | None = None  # In which the tasks are queued; by default, as they are numbered.
+    order: Ints | None = None  # The order in which tasks are queued; by default, as numbered.
 
     def argument(self, shares_per_sm: int = 1) -> NDArray[Any]:
         """The `l2atlas::Plan` to pass to a kernel. Keep it, or the plan, until the kernel ends.
@@ -73,7 +73,8 @@ def plan_tasks(
 
     Task i makes `steps[i]` dependent operations in the slice of `offsets[i]`. `threads_per_sm`
     counts the tasks that an SM runs at once; the more, the more slices they are spread over, so
-    that none is overloaded. `spread` just keeps each task to its partition.
+    that none is overloaded. Always pass it: the default plan, for one thread, is two to three times
+    as slow as no plan at full occupancy. `spread` just keeps each task to its partition.
     """
     slices, weights = describe_tasks(layout, offsets, steps)
     cycles, partitions = layout.latency(op), (layout.partition_of_sm, layout.partition_of_slice)

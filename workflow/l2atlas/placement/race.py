@@ -40,7 +40,7 @@ class Race:
 
     def __str__(self) -> str:
         before, after = self.without_map.seconds, self.with_map.seconds
-        cut, low, high = mean_interval(1 - after / before)
+        saving, low, high = mean_interval(1 - after / before)
         saved = before.mean() - after.mean()
         repaid = f"after {self.setup_seconds / saved:,.0f} runs" if saved > 0 else "never"
         sides = (("Without a map", self.without_map), ("With a map", self.with_map))
@@ -52,7 +52,7 @@ class Race:
                     f"({side.variant}; {side.threads_per_sm} threads per SM)"
                     for label, side in sides
                 ),
-                f"Time cut: {cut:.1%}" + (f" ({low:.1%} to {high:.1%})" if low and high else ""),
+                f"Time cut: {saving:.1%}" + (f" ({low:.1%} to {high:.1%})" if low and high else ""),
                 f"Set-up: {self.setup_seconds:.2f} s, repaid {repaid}",
             ]
         )

@@ -2,21 +2,17 @@
 
 import numpy as np
 
-from l2atlas.arrays import Columns, select_rows
+from l2atlas.arrays import Columns
 from l2atlas.experiments.findings import Quantity
-from l2atlas.experiments.makespan.rows import MILLI, NANO
+from l2atlas.experiments.makespan.rows import MILLI, NANO, rows_where
 from l2atlas.models.statistics import mean_interval, rms
 from l2atlas.sizes import GIB
 
 _PLANNED = {100_000: "planning_seconds", 1_000_000: "planning_seconds_million"}
 
 
-def part_of(columns: Columns, part: str) -> Columns:
-    return select_rows(columns, columns["part"] == part)
-
-
 def fast_map_quantities(columns: Columns) -> list[Quantity]:
-    probes, cells = part_of(columns, "probe"), part_of(columns, "cell")
+    probes, cells = rows_where(columns, part="probe"), rows_where(columns, part="cell")
     serial = probes["variant"] == "serial"
     seconds, slices = probes["measured"][~serial] / NANO, probes["count"][~serial]
     serial_seconds = probes["measured"][serial].mean() / NANO
@@ -36,14 +32,16 @@ def fast_map_quantities(columns: Columns) -> list[Quantity]:
 
 
 def setup_quantities(columns: Columns) -> list[Quantity]:
-    buffers, planning = part_of(columns, "buffer"), part_of(columns, "planning")
+    buffers, planning = rows_where(columns, part="buffer"), rows_where(columns, part="planning")
     seconds, sizes = buffers["measured"] / NANO, buffers["bytes"]
     largest = sizes.argmax()
     return [
         Quantity("buffer_map_bytes", "bytes", int(sizes[0])),
         Quantity("buffer_map_seconds", "s", float(seconds[0])),
         Quantity("buffer_map_seconds_per_gib", "s", seconds[largest] * GIB / sizes[largest]),
-        Quantity("buffer_map_rms", "cycles", rms(part_of(columns, "line")["measured"] / MILLI)),
+        Quantity(
+            "buffer_map_rms", "cycles", rms(rows_where(columns, part="line")["measured"] / MILLI)
+        ),
         *(
             Quantity(name, "s", planning["measured"][planning["count"] == tasks].mean() / NANO)
             for tasks, name in _PLANNED.items()

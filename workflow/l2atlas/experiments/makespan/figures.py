@@ -13,7 +13,7 @@ from l2atlas.sizes import MIB
 
 _COLOURS = {"load": "C0", "atomic": "C1"}
 _STYLES = {"near": "o-", "spread": "^:", "queue": "s--"}
-_CUT = "Time saved (%)"
+_SAVED = "Time saved (%)"
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
@@ -22,11 +22,9 @@ def draw(job: FigureJob) -> Iterator[Plot]:
 
 
 def _percent(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The cuts, and the lengths of their error bars."""
-    cut, low, high = (
-        100 * np.array([row[k] for row in rows], float) for k in ("cut", "low", "high")
-    )
-    return cut, np.abs([cut - low, high - cut])
+    """The savings, and the lengths of their error bars."""
+    saving, low, high = 100 * np.array([[r["cut"], r["low"], r["high"]] for r in rows], float).T
+    return saving, np.abs([saving - low, high - saving])
 
 
 def _policies(dies: list[Result]) -> Plot:
@@ -34,13 +32,13 @@ def _policies(dies: list[Result]) -> Plot:
     for die, panel in axes:
         for shift, (op, colour) in zip((-0.2, 0.2), _COLOURS.items(), strict=True):
             rows = [row for row in die.findings.model["policies"] if row["op"] == op]
-            places, (cut, bars) = np.arange(len(rows)) + shift, _percent(rows)
-            panel.bar(places, cut, 0.38, yerr=bars, color=colour, label=f"{op.capitalize()}s")
+            places, (saving, bars) = np.arange(len(rows)) + shift, _percent(rows)
+            panel.bar(places, saving, 0.38, yerr=bars, color=colour, label=f"{op.capitalize()}s")
             predicted = [100 * row["predicted_cut"] for row in rows]
             label = "Predicted" if shift > 0 else None
             panel.plot(places, predicted, "kD", markerfacecolor="white", markersize=3, label=label)
         panel.set_xticks(range(len(rows)), [row["policy"].capitalize() for row in rows])
-        panel.set(ylabel=_CUT)
+        panel.set(ylabel=_SAVED)
     legend_below(figure, columns=3)
     return Plot(
         "policies",
@@ -74,15 +72,14 @@ def _sweeps(dies: list[Result]) -> Plot:
 
 def _sweep(panel: Axes, rows: Rows, along: str) -> None:
     panel.axhline(0, color="black", linewidth=0.6)
-    panel.set(ylabel=_CUT)
+    panel.set(ylabel=_SAVED)
     if not rows:
         panel.text(0.5, 0.6, "Not in this preset", ha="center", transform=panel.transAxes)
         return
     for (op, colour), (policy, style) in product(_COLOURS.items(), _STYLES.items()):
-        own = [row for row in rows if (row["op"], row["policy"]) == (op, policy)]
-        cut, bars = _percent(own)
-        label = f"{op.capitalize()}s, {policy}"
-        panel.errorbar([row[along] for row in own], cut, bars, fmt=style, color=colour, label=label)
+        series = [row for row in rows if (row["op"], row["policy"]) == (op, policy)]
+        places, label = [row[along] for row in series], f"{op.capitalize()}s, {policy}"
+        panel.errorbar(places, *_percent(series), fmt=style, color=colour, label=label)
     panel.set_xscale("log", base=2)
     panel.xaxis.set_major_formatter(ScalarFormatter())
     panel.xaxis.set_minor_formatter(NullFormatter())

@@ -36,11 +36,11 @@ _TRIES_IF_SHARED = 6  # A run can last a third of a display's frame.
 @dataclass(frozen=True)
 class _Policy:
     launch: Callable[[], None]
-    predicted_cycles: float  # Per step, were each SM to run its tasks one at a time.
+    predicted_cycles: float  # Per step, if each SM ran its tasks one at a time.
 
 
 class Contest:
-    """One workload, operation and occupancy."""
+    """The policies, run on one workload with one operation and occupancy."""
 
     def __init__(
         self,

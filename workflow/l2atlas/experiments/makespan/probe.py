@@ -25,13 +25,13 @@ _EXAMPLES: dict[str, tuple[str, dict[str, float]]] = {
     "list_lookups": ("list_lookups.py", {}),
     "list_lookups_small": ("list_lookups.py", {"share_of_l2": 0.3}),
 }
-# More threads get more tasks, so that each has several; up to a limit that keeps planning short.
+# Each thread gets several tasks, up to a limit that keeps planning short.
 _TASKS_PER_THREAD, _MAX_TASKS_PER_SM = 32, 8192
 
 
 def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
     buffer = ChainBuffer(job.gpu, job.settings.buffer_bytes)
-    map_buffer(buffer.words[:1])  # Compiles the kernels, which is no part of the cost.
+    map_buffer(buffer.words[:1])  # Compiles the kernels, which is not counted as cost.
     settle_clock(job.gpu, job.timing.clock_tolerance)
     layout = map_buffer(buffer.words, by_hash=False)
     parts = [
@@ -90,7 +90,7 @@ def _on_growing_data(job: ProbeJob[Settings]) -> Iterator[Columns]:
 
 
 def _run_example(job: ProbeJob[Settings], name: str) -> Race:
-    """The very file that users read and run."""
+    """Run the same file that users read and run."""
     file, arguments = _EXAMPLES[name]
     example = runpy.run_path(str(paths.ROOT / "examples" / file))
     race: Race = example["run"](seed=job.seed, trials=job.settings.example_trials, **arguments)

@@ -21,13 +21,13 @@ class Settings(ExperimentSettings):
         default=32 << 20,
         ge=8388608,
         le=1073741824,
-        description="mapped line by line; the tasks' lines are drawn from it",
+        description="size of the mapped buffer that holds the tasks' lines",
     )
-    tasks_per_sm: Whole = Field(default=128, ge=1, le=256, description="16,896 tasks on 132 SMs")
+    tasks_per_sm: Whole = Field(default=128, ge=1, le=256, description="tasks for each SM")
     steps: Whole = Field(default=256, ge=2, le=2048, description="dependent operations in a task")
     trials: Whole = Field(default=6, ge=2, le=1000, description="interleaved runs of each policy")
     sweep_trials: Whole = Field(
-        default=3, ge=2, le=1000, description="and at each point of the sweeps"
+        default=3, ge=2, le=1000, description="runs at each point of the sweeps"
     )
     threads_per_sm: Listed[Annotated[Whole, Field(ge=2, le=1024)]] = Field(
         default=[8, 32, 128], description="the occupancy sweep; full occupancy is always added"
@@ -36,13 +36,13 @@ class Settings(ExperimentSettings):
         default=[0.3, 0.7, 1.25, 3], description="the working-set sweep, in L2 sizes"
     )
     planned_tasks: Listed[Annotated[Whole, Field(ge=1, le=10000000)]] = Field(
-        default=[10000, 100000, 1000000], description="sizes at which planning is timed"
+        default=[10000, 100000, 1000000], description="task counts at which planning is timed"
     )
     examples: Listed[Literal["sharded_counters", "list_lookups", "list_lookups_small"]] = Field(
         default=["sharded_counters", "list_lookups", "list_lookups_small"],
-        description="run from examples/",
+        description="examples to time",
     )
-    example_trials: Whole = Field(default=20, ge=2, le=1000)
+    example_trials: Whole = Field(default=20, ge=2, le=1000, description="runs of each example")
 
 
 EXPERIMENT = Experiment(

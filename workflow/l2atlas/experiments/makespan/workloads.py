@@ -8,7 +8,7 @@ from l2atlas.arrays import Ints
 from l2atlas.gpu.buffers import WORD_BYTES, ChainBuffer
 from l2atlas.placement import LINE_BYTES, Layout
 
-_SPARE_WORDS = 2 * WORD_BYTES  # A moved copy goes beside a line's own pointer and payload.
+_SPARE_WORDS = 2 * WORD_BYTES  # A moved copy goes after the line's pointer and payload.
 
 
 @dataclass(frozen=True)

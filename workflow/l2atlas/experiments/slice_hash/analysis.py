@@ -1,11 +1,10 @@
 """The hash, fitted on the training pages and scored against serial turns on the test pages."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Floats, Ints, Mask, select_rows
+from l2atlas.arrays import Floats, Ints, select_rows
 from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
@@ -16,7 +15,7 @@ from l2atlas.models.hashes.slice_hash import SliceHash
 from l2atlas.models.slices.clustering import group_means
 from l2atlas.models.slices.slice_map import SliceMap, reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
-from l2atlas.sizes import GIB, LINE_BYTES, format_size
+from l2atlas.sizes import GIB, LINE_BYTES
 
 
 def analyse(job: AnalysisJob) -> Findings:
@@ -39,11 +38,11 @@ def analyse(job: AnalysisJob) -> Findings:
     right = {
         "hash": hits(predicted, truth),
         "shuffled": hits(predict(fit.hash, keyed["address"], shuffled, lines), truth),
-        "map_buffer": min((hits(own, truth) for own in of_maps), key=np.count_nonzero),
+        "map_buffer": min((hits(labels, truth) for labels in of_maps), key=np.count_nonzero),
     }
-    scores = {name: share_interval(own) for name, own in right.items()}
+    scores = {name: share_interval(correct) for name, correct in right.items()}
     per_page = np.bincount(keyed["address"] // page_bytes)
-    seconds = [own["seconds"] for own in maps if own["by_hash"]]
+    seconds = [call["seconds"] for call in maps if call["by_hash"]]
     per_gib = float(np.median(seconds)) * GIB / (len(per_page) * page_bytes) if seconds else None
 
     quantities = [
@@ -62,16 +61,13 @@ def analyse(job: AnalysisJob) -> Findings:
     tables = {
         "form": [_form(fit.hash)],
         "scores": [
-            {"method": name, "lines": len(own), "wrong": int(np.sum(~own))}
+            {"method": name, "lines": len(correct), "wrong": int(np.sum(~correct))}
             | dict(zip(("accuracy", "low", "high"), scores[name], strict=True))
-            for name, own in right.items()
+            for name, correct in right.items()
         ],
     }
-    statements = [
-        *_on_the_hash(fit.hash, right, per_page, int(truth.max()) + 1),
-        *_on_mapping(per_gib, len(maps) - len(seconds), len(maps)),
-    ]
-    return Findings(quantities, statements, tables, model=_model(fit.hash, predicted, die))
+    model = _model(fit.hash, predicted, die) | {"maps_without_hash": len(maps) - len(seconds)}
+    return Findings(quantities=quantities, tables=tables, model=model)
 
 
 def _form(fitted: SliceHash) -> dict[str, Any]:
@@ -101,34 +97,7 @@ def _model(fitted: SliceHash, predicted: Ints, die: SliceMap) -> dict[str, Any]:
     order = np.lexsort((cycles["load"].mean(axis=1), partition))
     return {
         "hash": fitted.renamed(np.argsort(order)).to_plain(),
-        "partition_of_slice": [None if np.isnan(own) else int(own) for own in partition[order]],
+        "partition_of_slice": [None if np.isnan(side) else int(side) for side in partition[order]],
         "sms": die.lines.sms,
-        "cycles": {op: np.round(own[order].T, 2) for op, own in cycles.items()},
+        "cycles": {op: np.round(table[order].T, 2) for op, table in cycles.items()},
     }
-
-
-def _on_the_hash(
-    fitted: SliceHash, right: dict[str, Mask], per_page: Ints, groups: int
-) -> Iterator[str]:
-    yield (
-        f"An address finds one of {fitted.slice_count} slices in a table of {fitted.modulus} rows "
-        f"by {fitted.columns} columns. The row advances every "
-        f"{format_size(1 << fitted.block_shift)}, and {len(fitted.masks)} parities give the column."
-    )
-    yield (
-        f"From {per_page.mean():.3g} timed lines a page, the hash agrees with serial turns on "
-        f"{right['hash'].sum():,} of {len(right['hash']):,} lines of another allocation. With "
-        f"those timings shuffled, it gets {right['shuffled'].mean():.1%} right."
-    )
-    if groups != fitted.slice_count:
-        yield (
-            f"Serial turns part those lines into {groups} slices, not {fitted.slice_count}. The "
-            "difference counts against the hash, whichever of the two is right."
-        )
-
-
-def _on_mapping(per_gib: float | None, fallbacks: int, trials: int) -> Iterator[str]:
-    if per_gib is not None:
-        yield f"With the hash, `map_buffer` takes {per_gib:.3f} s per GiB."
-    if fallbacks:
-        yield f"In {fallbacks} of {trials} calls `map_buffer` refused it, and timed every line."

@@ -27,8 +27,8 @@ def predict(fitted: SliceHash, timed: Ints, labels: Ints, wanted: Ints) -> Ints:
     pages, page_of_wanted = np.unique(wanted // fitted.page_bytes, return_inverse=True)
     keys = np.zeros(len(pages), np.int64)
     for place, page in enumerate(pages):
-        own = page_of_timed == page
-        keys[place] = best_keys(expected[which[own]], labels[None, own]).keys[0]
+        on_page = page_of_timed == page
+        keys[place] = best_keys(expected[which[on_page]], labels[None, on_page]).keys[0]
     return fitted.slices(keys[page_of_wanted], wanted % fitted.page_bytes)
 
 

@@ -15,13 +15,13 @@ class Settings(ExperimentSettings):
         default=512,
         ge=2,
         le=32768,
-        description="pages of another allocation, on which it is scored and `map_buffer` is timed",
+        description="pages of a second allocation, on which the hash is scored",
     )
     serial_lines: Whole = Field(
         default=1280,
         ge=64,
         le=32768,
-        description="lines of those pages that serial turns time; they need several in each slice",
+        description="lines of the test pages that are timed in serial turns",
     )
     map_trials: Whole = Field(default=5, ge=1, le=100, description="timed calls of `map_buffer`")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from l2atlas.arrays import Floats, Ints, Mask
+from l2atlas.arrays import Ints, Mask
 
 
 def parity(offsets: Ints, mask: int) -> Ints:
@@ -12,30 +12,21 @@ def parity(offsets: Ints, mask: int) -> Ints:
 def solve_parity(offsets: Ints, homes: Ints) -> int:
     """The mask whose parity agrees best with `homes` (0 or 1), or with their opposite.
 
-    The Walsh-Hadamard transform scores every mask at once, so unlike elimination over GF(2) this
-    survives wrong labels. The offsets must lie in one page.
+    An FFT with one axis for each bit (the Walsh-Hadamard transform) scores every mask at once.
+    Unlike elimination over GF(2), this survives wrong labels. The offsets must lie in one page.
     """
     step = int(np.bitwise_or.reduce(offsets))
     step = max(step & -step, 1)
     index = offsets // step
-    signs = np.zeros(1 << int(index.max()).bit_length())
-    signs[index] = 1 - 2 * homes
-    return int(np.abs(_walsh_hadamard(signs)).argmax()) * step
+    signs = np.zeros((2,) * max(int(index.max()).bit_length(), 1))
+    signs.flat[index] = 1 - 2 * homes
+    return int(np.abs(np.fft.fftn(signs)).argmax()) * step
 
 
 def agrees(offsets: Ints, homes: Ints, mask: int) -> Mask:
     """Whether the mask predicts each line of a page after the first.
 
-    The bits above the page are unknown and may swap all homes, so its first line is given away.
+    The bits above the page are unknown and may swap all homes, so the first line fixes that.
     """
     flipped = parity(offsets, mask) ^ homes
     return np.asarray(flipped[1:] == flipped[0])
-
-
-def _walsh_hadamard(values: Floats) -> Floats:
-    width = 1
-    while width < len(values):
-        low, high = values.reshape(-1, 2, width).transpose(1, 0, 2)
-        values = np.stack([low + high, low - high], axis=1).ravel()
-        width *= 2
-    return values

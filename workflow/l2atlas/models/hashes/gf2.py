@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 
 def reduce(vector: int, basis: Iterable[int]) -> int:
-    """The least member of `vector` + span(`basis`), where each of `basis` was reduced by those
-    before it."""
+    """The least member of `vector` + span(`basis`).
+
+    Each vector of `basis` must have been reduced by those before it.
+    """
     for known in basis:
         vector = min(vector, vector ^ known)
     return vector

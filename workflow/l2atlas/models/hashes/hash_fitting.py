@@ -14,12 +14,12 @@ from l2atlas.models.hashes import gf2
 from l2atlas.models.hashes.slice_hash import SliceHash, count_pairs
 from l2atlas.sizes import LINE_BYTES
 
-LEAST_AGREEMENT = 0.96  # With the labels, of which about 1% are wrong on Hopper.
+MIN_AGREEMENT = 0.96  # About 1% of the timed labels are wrong on Hopper.
 
-_ALIKE = 0.8  # The share of equal labels in two copies of a pattern. Hopper's others share 0.5.
-_SCREENED = 64  # Labels that are compared first, to spare most comparisons of all.
-_LEAST_LINES_PER_ENTRY = 16  # On average. A larger table would learn the labels by heart.
-_MOST_BLOCKS = 4096  # That are searched; they are plenty for any modulus that the pages can show.
+_ALIKE = 0.8  # Two copies of a pattern share this many labels; other blocks on Hopper share 0.5.
+_SCREENED = 64  # This many labels are compared first, which rules out most candidates.
+_MIN_LINES_PER_ENTRY = 16  # On average. A larger table would learn the labels by heart.
+_MAX_BLOCKS = 4096  # Equations from this many blocks are plenty to solve for the masks.
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ def fit_hash(labels: Ints) -> HashFit:
     if np.bincount(labels.ravel()).max() > _ALIKE * labels.size:
         raise NotSupportedError("timing tells no slices apart, so there is no hash to find")
     rng = np.random.default_rng(0)
-    idle = _idle_moves(labels, rng)
+    invariant = _invariant_xors(labels, rng)
     closest = 0.0
     for block_bits in range(labels.shape[1].bit_length() - 1):
-        if form := _form(labels, idle, block_bits, rng):
+        if form := _form(labels, invariant, block_bits, rng):
             fit = _fill_table(*form, labels)
-            if fit.agreement >= LEAST_AGREEMENT:
+            if fit.agreement >= MIN_AGREEMENT:
                 return fit
             closest = max(closest, fit.agreement)
     raise NotSupportedError(
@@ -54,37 +54,37 @@ def fit_hash(labels: Ints) -> HashFit:
     )
 
 
-def _idle_moves(labels: Ints, rng: np.random.Generator) -> list[int]:
+def _invariant_xors(labels: Ints, rng: np.random.Generator) -> list[int]:
     """A reduced basis of the XORs of a line's number that leave its slice as it is."""
     pages, lines = (rng.integers(size, size=(_SCREENED, 1)) for size in labels.shape)
-    moves = np.arange(labels.shape[1])
-    kept = np.mean(labels[pages, lines ^ moves] == labels[pages, lines], axis=0)
+    xors = np.arange(labels.shape[1])
+    kept = np.mean(labels[pages, lines ^ xors] == labels[pages, lines], axis=0)
     basis: list[int] = []
-    for move in np.flatnonzero(kept >= _ALIKE).tolist():
-        if (new := gf2.reduce(move, basis)) and np.mean(labels[:, moves ^ new] == labels) >= _ALIKE:
+    for xor in np.flatnonzero(kept >= _ALIKE).tolist():
+        if (new := gf2.reduce(xor, basis)) and np.mean(labels[:, xors ^ new] == labels) >= _ALIKE:
             basis.append(new)
     return basis
 
 
 def _form(
-    labels: Ints, idle: list[int], block_bits: int, rng: np.random.Generator
+    labels: Ints, invariant: list[int], block_bits: int, rng: np.random.Generator
 ) -> tuple[SliceHash, Ints] | None:
     """A hash with an empty table and each page's key, if blocks of this many lines form a cycle."""
-    idle = [move for move in idle if move >> block_bits == 0]
-    # One line stands for all that idle moves lead to, and its rank among those is its column.
-    standing = np.arange(1 << block_bits)
-    for move in idle:
-        standing = np.minimum(standing, standing ^ move)
-    distinct, column_of_line = np.unique(standing, return_inverse=True)
+    invariant = [xor for xor in invariant if xor >> block_bits == 0]
+    # Lines that differ by such an XOR form a class. The rank of its lowest line is its column.
+    lowest = np.arange(1 << block_bits)
+    for xor in invariant:
+        lowest = np.minimum(lowest, lowest ^ xor)
+    distinct, column_of_line = np.unique(lowest, return_inverse=True)
     blocks = labels.reshape(len(labels), -1, 1 << block_bits)[..., distinct]
-    cycle = _follow_cycle(blocks, labels.size // _LEAST_LINES_PER_ENTRY // len(distinct), rng)
+    cycle = _follow_cycle(blocks, labels.size // _MIN_LINES_PER_ENTRY // len(distinct), rng)
     if cycle is None:
         return None
     modulus, rows, flips = cycle
 
     # flips[page, block] = page's flip ^ row's constant ^ a constant for each set bit of `block`.
     high_bits = blocks.shape[1].bit_length() - 1
-    found = rng.permutation(np.argwhere(rows >= 0))[:_MOST_BLOCKS].tolist()
+    found = rng.permutation(np.argwhere(rows >= 0))[:_MAX_BLOCKS].tolist()
     first_page = high_bits + modulus
     constants = gf2.solve(
         (

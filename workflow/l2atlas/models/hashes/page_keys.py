@@ -15,26 +15,26 @@ NO_KEY = -1
 LINES_PER_ROUND, MOST_LINES = 16, 64
 
 _LEAD = 3  # Lines that a key must explain beyond the next best, to end the rounds early.
-_LEAST_EXPLAINED = 7 / 8
+_MIN_EXPLAINED = 7 / 8
 _PAGES_AT_ONCE = 32  # Their counts for all keys then stay in the CPU's cache.
-_PAIRS = 128
+_PAIRS = 128  # Pairs of lines with equal labels that are enough to single out a key.
 
 
 class BestKeys(NamedTuple):
     keys: Ints
-    explained: Ints  # Lines that each explains,
-    lead: Ints  # and how many more than the next best key.
+    explained: Ints  # The number of lines that each key explains.
+    lead: Ints  # How many more that is than the next best key explains.
 
 
 def best_keys(expected: Ints, labels: Ints) -> BestKeys:
-    """From the slices of some offsets: [offset, key] by the hash, and [page, offset] as timed."""
+    """`expected` is the slice at [offset, key], and `labels` the timed slice at [page, offset]."""
     parts = []
     for first in range(0, len(labels), _PAGES_AT_ONCE):
-        own = labels[first : first + _PAGES_AT_ONCE].astype(expected.dtype)
-        hits = np.zeros((len(own), expected.shape[1]), np.uint8)
-        for by_key, by_page in zip(expected, own.T, strict=True):
+        batch = labels[first : first + _PAGES_AT_ONCE].astype(expected.dtype)
+        hits = np.zeros((len(batch), expected.shape[1]), np.uint8)
+        for by_key, by_page in zip(expected, batch.T, strict=True):
             hits += (by_key == by_page[:, None]).view(np.uint8)
-        best = np.arange(len(own)), hits.argmax(axis=1)
+        best = np.arange(len(batch)), hits.argmax(axis=1)
         explained = hits[best]
         hits[best] = 0
         parts.append((best[1], explained, explained - hits.max(axis=1)))
@@ -62,7 +62,7 @@ def find_keys(known: SliceHash, span: range, label: Labeller, rng: np.random.Gen
             pages = waiting[kind[waiting] == which]
             best = best_keys(known.under_every_key(offsets[which, :timed]), labels[pages, :timed])
             leads = (best.lead >= _LEAD) | (timed == MOST_LINES)
-            settled = leads & (best.explained >= _LEAST_EXPLAINED * timed)
+            settled = leads & (best.explained >= _MIN_EXPLAINED * timed)
             keys[pages[settled]] = best.keys[settled]
         if not len(waiting := np.flatnonzero(keys == NO_KEY)):
             break

@@ -49,23 +49,23 @@ class SliceHash:
         return self.table.ravel()[self.entries(keys, offsets)]
 
     def under_every_key(self, offsets: Ints) -> Ints:
-        """[offset, key]: `slices` for all keys, several times faster."""
+        """[offset, key]: the same as `slices` for all keys, but several times faster."""
         twice, flips = np.concatenate([self.table] * 2), np.arange(self.columns)
         found = np.empty((len(offsets), *self.table.shape), np.uint16)
         rows = (offsets >> self.block_shift) % self.modulus
-        for own, row, column in zip(found, rows, self._columns_of(offsets), strict=True):
-            twice[row : row + self.modulus].take(flips ^ column, axis=1, out=own, mode="clip")
+        for by_key, row, column in zip(found, rows, self._columns_of(offsets), strict=True):
+            twice[row : row + self.modulus].take(flips ^ column, axis=1, out=by_key, mode="clip")
         return found.reshape(len(offsets), -1)
 
     def whole_pages(self, keys: Ints) -> Ints:
-        """[page, line]: `slices` for all lines, several times faster."""
+        """[page, line]: the same as `slices` for all lines, but several times faster."""
         offsets = np.arange(0, self.page_bytes, LINE_BYTES)
         blocks, flips = np.arange(self.page_bytes >> self.block_shift), np.arange(self.columns)
         places = (offsets >> self.block_shift) * self.columns + self._columns_of(offsets)
         found = np.empty((len(keys), len(offsets)), np.uint16)
-        for own, rotation, flip in zip(found, *np.divmod(keys, self.columns), strict=True):
+        for page, rotation, flip in zip(found, *np.divmod(keys, self.columns), strict=True):
             rows = self.table[(rotation + blocks) % self.modulus]
-            rows.take(flips ^ flip, axis=1).take(places, out=own, mode="clip")
+            rows.take(flips ^ flip, axis=1).take(places, out=page, mode="clip")
         return found
 
     def renamed(self, names: Ints) -> Self:
@@ -87,11 +87,11 @@ class SliceHash:
             page_bytes, shift = int(plain["page_bytes"]), int(plain["block_shift"])
             masks = tuple(int(mask) for mask in plain["masks"])
             table = np.array(plain["table"], np.uint16)
-            sound = table.shape == (plain["modulus"], 1 << len(masks))
+            shaped = table.shape == (plain["modulus"], 1 << len(masks))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"this is not a slice hash: {error!r}") from error
         in_page = 0 <= shift < page_bytes.bit_length() and all(0 < m < page_bytes for m in masks)
-        if not (sound and in_page):
+        if not (shaped and in_page):
             raise InputError("this is not a slice hash: its table, masks and page do not agree")
         return cls(page_bytes, shift, masks, table)
 

@@ -1,4 +1,4 @@
-"""Dealing tasks to SMs so that the last SM finishes as early as possible.
+"""Assigning tasks to SMs so that the last SM finishes as early as possible.
 
 Throughout, `cycles` is [sm, slice], and a task costs its weight times the cycles to its slice.
 """
@@ -31,10 +31,10 @@ def split_in_order(weights: Floats, speeds: Floats) -> Ints:
     return np.searchsorted(bounds[:-1], np.cumsum(weights) - weights / 2)
 
 
-def min_max_shares(cycles: Floats, work: Floats, most: Floats | None = None) -> Floats:
+def min_max_shares(cycles: Floats, work: Floats, limits: Floats | None = None) -> Floats:
     """[sm, slice]: the work of each slice, split so that the longest finish time is least.
 
-    No SM gets more than `most[slice]` of a slice.
+    No SM gets more than `limits[slice]` of a slice.
     """
     from scipy import sparse
     from scipy.optimize import linprog
@@ -46,7 +46,7 @@ def min_max_shares(cycles: Floats, work: Floats, most: Floats | None = None) -> 
     cell, scale = np.arange(cost.size), work.sum() / sms
     loads = sparse.coo_array((cost.ravel(), (sm, cell)))
     totals = sparse.coo_array((np.ones(cost.size), (column, cell)), shape=(slices, cost.size + 1))
-    upper = np.full(cost.size, np.inf) if most is None else most[used][column] / scale
+    upper = np.full(cost.size, np.inf) if limits is None else limits[used][column] / scale
     solution = linprog(
         np.append(np.zeros(cost.size), 1),  # The last variable is the makespan.
         A_ub=sparse.hstack([loads, -np.ones((sms, 1))]),
@@ -63,12 +63,14 @@ def min_max_shares(cycles: Floats, work: Floats, most: Floats | None = None) -> 
     return shares
 
 
-def assign_near(cycles: Floats, slices: Ints, weights: Floats, most: Floats | None = None) -> Ints:
+def assign_near(
+    cycles: Floats, slices: Ints, weights: Floats, limits: Floats | None = None
+) -> Ints:
     """The SM of each task. The program is over slices, so the rest is linear in the tasks."""
     work = _totals(slices, weights, cycles.shape[1])
     if not work.any():
         return np.arange(len(slices)) % len(cycles)
-    shares = min_max_shares(cycles, work, most)
+    shares = min_max_shares(cycles, work, limits)
 
     # Lay the tasks and the shares end to end, slice by slice, and see which share covers each task.
     order = np.argsort(slices.astype(np.uint16), kind="stable")
@@ -78,8 +80,8 @@ def assign_near(cycles: Floats, slices: Ints, weights: Floats, most: Floats | No
     share = np.searchsorted(bounds[:-1], ends - weights[order] / 2)
     sm_of_task = np.empty(len(slices), np.int64)
     sm_of_task[order] = sm_of_share[share]
-    if most is None:  # Moves know no limits.
-        _relieve_the_last(cycles, slices, weights, sm_of_task, _near_a_bound(order, ends, bounds))
+    if limits is None:  # A move could break the limit on a slice.
+        _repair_rounding(cycles, slices, weights, sm_of_task, _near_a_bound(order, ends, bounds))
     return sm_of_task
 
 
@@ -87,18 +89,18 @@ def assign_by_partition(partition_of_sm: Ints, partitions: Ints, weights: Floats
     """The tasks of each partition, split equally among its SMs: each SM uses many slices."""
     sm_of_task = np.empty(len(partitions), np.int64)
     for partition in np.unique(partition_of_sm):
-        sms, own = np.flatnonzero(partition_of_sm == partition), partitions == partition
-        sm_of_task[own] = sms[split_in_order(weights[own], np.ones(len(sms)))]
+        sms, tasks = np.flatnonzero(partition_of_sm == partition), partitions == partition
+        sm_of_task[tasks] = sms[split_in_order(weights[tasks], np.ones(len(sms)))]
     return sm_of_task
 
 
 def _near_a_bound(order: Ints, ends: Floats, bounds: Floats) -> Ints:
-    """A few tasks from each side of each cut, which is where rounding can be mended."""
+    """A few tasks from each side of each share's end, where moves can repair the rounding."""
     around = np.searchsorted(ends, bounds)[:, None] + np.arange(-3, 3)
     return np.asarray(order[np.unique(np.clip(around, 0, len(order) - 1))])
 
 
-def _relieve_the_last(
+def _repair_rounding(
     cycles: Floats, slices: Ints, weights: Floats, sm_of_task: Ints, movable: Ints
 ) -> None:
     """While it helps, pass a task from the last SM to another, which may pass one on in turn."""

@@ -1,4 +1,4 @@
-"""Dealing tasks to SMs that each run many at once. `cycles` is [sm, slice], as in scheduling."""
+"""Assigning tasks to SMs that each run many at once. `cycles` is [sm, slice]."""
 
 import numpy as np
 
@@ -6,9 +6,9 @@ from l2atlas.arrays import Floats, Ints
 from l2atlas.models.scheduling.assignment import assign_by_partition, assign_near, finish_times
 from l2atlas.models.scheduling.rounds import busy_apart, busy_in_step, ranks
 
-IN_FLIGHT = 4  # Of an SM's threads in one slice. With 16, loads lost 13% at 128 threads.
+IN_FLIGHT = 4  # Threads of one SM in one slice. With 16, loads are 13% slower at 128 threads.
 _LATENCY_BOUND_THREADS = 128  # With more, an SM's throughput sets its pace, and nearness is no use.
-_FAR = 1.4  # Times an SM's least latency: only an atomic to another partition takes that long.
+_FAR = 1.4  # Only an atomic to the far partition takes this many times an SM's least latency.
 
 
 def assign_at_occupancy(
@@ -25,12 +25,12 @@ def assign_at_occupancy(
     """
     if threads > _LATENCY_BOUND_THREADS:
         return assign_evenly(partition_of_sm, partition_of_slice, slices, weights)
-    most = None
+    limits = None
     if threads > IN_FLIGHT:
         work = np.bincount(slices, weights, cycles.shape[1])
         allowed = IN_FLIGHT / threads * work.sum() / len(cycles)
-        most = np.maximum(allowed, work / np.bincount(partition_of_sm).min())
-    sm_of_task = assign_near(cycles, slices, weights, most)
+        limits = np.maximum(allowed, work / np.bincount(partition_of_sm).min())
+    sm_of_task = assign_near(cycles, slices, weights, limits)
     if np.ptp(weights) > 0:
         return sm_of_task
 

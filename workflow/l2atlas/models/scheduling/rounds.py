@@ -17,12 +17,12 @@ def ranks(groups: Ints) -> Ints:
 
 
 def busy_apart(costs: Floats, sm_of_task: Ints, threads: int) -> Floats:
-    """With a warp for each thread, so that none waits for another."""
+    """Each thread is a warp of its own, so none waits for another."""
     return np.asarray(np.bincount(sm_of_task * threads + ranks(sm_of_task) % threads, costs), float)
 
 
 def busy_in_step(costs: Floats, sm_of_task: Ints, threads: int) -> Floats:
-    """With an SM's threads as lanes of one warp, so that a round lasts as its slowest task."""
+    """An SM's threads are lanes of one warp, so a round lasts as long as its slowest task."""
     rounds = ranks(sm_of_task) // threads
     slowest = np.zeros((sm_of_task.max() + 1, rounds.max() + 1))
     np.maximum.at(slowest, (sm_of_task, rounds), costs)
