@@ -13,6 +13,7 @@ from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.gpu.compiler import import_cupy
 from l2atlas.latency_map import Operation
+from l2atlas.mapping.streams import on_device
 from l2atlas.models.scheduling.assignment import assign_by_partition, assign_near
 from l2atlas.models.scheduling.occupancy import assign_at_occupancy, assign_evenly, queue_order
 from l2atlas.placement.layout import Layout, on_host
@@ -53,7 +54,7 @@ class Plan:
     def _on_device(self) -> list[Any]:
         cupy = import_cupy()
         tasks, first = self.queues()
-        with cupy.cuda.Device(self.layout.device):
+        with on_device(self.layout.device):
             host = (tasks, first, np.zeros(len(first) + 1))
             arrays = [cupy.asarray(values.astype(np.uint32)) for values in host]
             cupy.cuda.get_current_stream().synchronize()  # The kernel may use another stream.

@@ -13,6 +13,7 @@ from l2atlas.errors import InputError
 from l2atlas.gpu.compiler import import_cupy
 from l2atlas.gpu.context import DeviceArray
 from l2atlas.mapping.partition_probe import find_die_partitions
+from l2atlas.mapping.streams import on_device
 from l2atlas.placement.partition_map import PartitionMap, map_partitions
 
 
@@ -31,9 +32,8 @@ class Shards:
         run = self.map.run_bytes // self.array.itemsize
         pairs = np.arange(0, self.array.size, 2 * run)
         starts = pairs + run * (self.map.partition_of(pairs * self.array.itemsize) != partition)
-        cupy = import_cupy()
-        with cupy.cuda.Device(self.map.device):
-            return cupy.asarray((starts[:, None] + np.arange(run)).ravel()[: self.length])
+        with on_device(self.map.device):
+            return import_cupy().asarray((starts[:, None] + np.arange(run)).ravel()[: self.length])
 
 
 def allocate_shards(length: int, dtype: Any) -> Shards:
