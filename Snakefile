@@ -22,22 +22,20 @@ include: "workflow/rules/report.smk"
 rule all:
     default_target: True
     input:
-        RESULTS,
+        measurements(*PLAN.included),
+        results,
         layout.INVENTORY,
     message:
         "Everything is up to date"
 
 
 onstart:
-    require_writable_results()
+    handlers.on_start()
 
 
 onsuccess:
-    with exit_on_failure():
-        messages.sum_up(PLAN.at_start, PLAN.list_stored() if PLAN.due else PLAN.stored)
-        messages.point_to_results(PLAN.invocation, PLAN.failed_analyses())
+    handlers.on_success(PLAN)
 
 
 onerror:
-    with exit_on_failure():
-        after_failure.report_the_rest(PLAN)
+    handlers.on_error(PLAN)

@@ -23,9 +23,8 @@ class Project:
 
     def __init__(self, folder):
         self.folder = folder
-        ignore = shutil.ignore_patterns("__pycache__")
         for name in ("config", "kernels", "profiles", "seeds", "workflow"):
-            shutil.copytree(ROOT / name, folder / name, ignore=ignore)
+            shutil.copytree(ROOT / name, folder / name)
         shutil.copy(ROOT / "Snakefile", folder)
 
     def environment(self, gpu=None, **variables):
@@ -38,6 +37,7 @@ class Project:
             path = [FAKE_GPU, ROOT, *path]
             env["SYNTHETIC_GPU"] = json.dumps(gpu)
         env["PYTHONPATH"] = os.pathsep.join(map(str, path))
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # Each job would compile the package again.
         env["XDG_CACHE_HOME"] = str(self.folder / ".cache")
         env.setdefault("MPLCONFIGDIR", str(ROOT / ".pytest_cache" / "matplotlib"))
         return env | variables
@@ -65,9 +65,12 @@ class Project:
 
     def probe(self, experiment, settings, run="test", **options):
         """One probe of the first GPU, as its rule starts it."""
-        job = {"experiment": experiment, "seed": 1, "settings": settings}
-        stdin = json.dumps(job | {"slot": "0", "run": run, "repeat": 0})
-        return self.python("-m", "l2atlas.pipeline.engine.launch", "probe", stdin=stdin, **options)
+        return self.python(
+            *("-m", "l2atlas.pipeline.jobs", "probe", "--experiment", experiment, "--device", 0),
+            *("--run", run, "--repeat", 0, "--seed", 1, "--settings", json.dumps(settings)),
+            *("--allow-busy", "false", "--receipt", "receipt.txt"),
+            **options,
+        )
 
     def l2atlas(self, *arguments, **options):
         return self.python("-m", "l2atlas", *arguments, **options)

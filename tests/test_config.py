@@ -36,14 +36,14 @@ def test_a_mistake_names_its_key(given, named):
 def test_text_from_the_command_line_gets_its_type():
     given = {"devices": "0, 1", "run": 7, "shipped": "false"}
     config = load_config(given | {"timing": {"line_spacing_bytes": "1 KiB"}})
-    assert [config[key] for key in given] == [["0", "1"], "7", False]
-    assert config["timing"]["line_spacing_bytes"] == 1024
+    assert (config.devices, config.run, config.shipped) == (["0", "1"], "7", False)
+    assert config.timing.line_spacing_bytes == 1024
     assert load_config({"timing": {"line_spacing_bytes": "1024.0"}}).timing == config.timing
 
 
 def test_the_user_overrides_the_preset_which_names_the_run():
     config = load_config({"preset": "quick", "map": {"launches": 9}})
-    assert (config["run"], config["map"]["repeats"], config["map"]["launches"]) == ("quick", 1, 9)
+    assert (config.run, config.map.repeats, config.map.launches) == ("quick", 1, 9)
     assert load_config(config.model_dump()) == config
 
 

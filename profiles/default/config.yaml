@@ -7,3 +7,5 @@ scheduler-subsample: 8
 keep-going: true
 # The reason of one job can list a hundred files. `--quiet host` shows reasons again.
 quiet: reason
+# The default, which a site's profile must not reduce: new observations and settings need them.
+rerun-triggers: [code, input, mtime, params, software-env]

@@ -8,3 +8,5 @@ rerun-incomplete: true
 scheduler: greedy
 keep-going: true
 quiet: reason
+# The default, which a site's profile must not reduce: new observations and settings need them.
+rerun-triggers: [code, input, mtime, params, software-env]

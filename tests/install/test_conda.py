@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -14,7 +15,7 @@ from tests.project import ROOT
 
 def test_the_environment_has_what_jobs_import():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    wanted = {need for need in declared if not re.match("snakemake|typer", need)}
+    wanted = {need for need in declared if not re.match("snakemake|typer|filelock", need)}
     listed = yaml.safe_load((ROOT / "workflow/envs/l2atlas.yaml").read_text())["dependencies"]
     assert wanted <= {need.replace("matplotlib-base", "matplotlib") for need in listed}
 
@@ -27,13 +28,12 @@ def test_a_job_finds_an_installed_l2atlas_but_not_what_is_beside_it(tmp_path, mo
     monkeypatch.setattr(commands.paths, "IN_CHECKOUT", False)
     monkeypatch.setattr(os, "environ", {"PYTHONPATH": str(tmp_path / "site")})
     monkeypatch.chdir(tmp_path)
-    for _ in range(2):
-        commands.set_environment(in_conda=True, forks=False, allow_busy=False)
 
-    def imports(module, path):
+    def imports(module, in_conda):
+        search_path = shlex.split(commands.job_command(in_conda))[0].removeprefix("PYTHONPATH=")
         command = [sys.executable, "-S", "-c", f"import {module}"]
-        return subprocess.run(command, env={"PYTHONPATH": os.environ[path]}).returncode == 0
+        return subprocess.run(command, env={"PYTHONPATH": search_path}).returncode == 0
 
-    assert imports("l2atlas", "L2ATLAS_PATH")
-    assert not imports("numpy", "L2ATLAS_PATH")
-    assert imports("numpy", "L2ATLAS_PROBE_PATH")
+    assert imports("l2atlas", in_conda=True)
+    assert not imports("numpy", in_conda=True)
+    assert imports("numpy", in_conda=False)

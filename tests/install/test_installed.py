@@ -19,6 +19,7 @@ PRIVATE = (
     "results/raw/mine/map.0.parquet",
     "results/inventory/inventory.csv",
     "results/report.html",
+    "config/mine.yaml",
 )
 
 
@@ -58,7 +59,7 @@ def wheel(source):
 
 def test_the_wheel_has_the_project_and_only_the_shipped_results(source, wheel):
     carried = {name.removeprefix("l2atlas/_project/") for name in zipfile.ZipFile(wheel).namelist()}
-    needed = ("Snakefile", "*.cff", "kernels/*", "seeds/*", "config/**/*.*", "profiles/*/*")
+    needed = ("Snakefile", "*.cff", "kernels/*", "seeds/*", "config/experiments/*", "profiles/*/*")
     needed += ("examples/*.*",)
     for path in (path for pattern in needed for path in source.glob(pattern)):
         assert str(path.relative_to(source)) in carried or path.is_dir()
@@ -89,9 +90,11 @@ def test_the_wheel_measures_reports_and_packs(wheel, tmp_path):
     again = ("-m", "snakemake", "-c1", "summarise", "--configfile", "artifact-config.yaml")
     run(sys.executable, *again, folder=unpacked)
     assert (unpacked / "results/tables/summary.csv").read_text() == summary
+    assert not (unpacked / "config/mine.yaml").exists()
+    assert (unpacked / "docs/install.md").exists()
 
 
-def test_an_install_from_git_reports_the_shipped_dies(source, tmp_path):
+def test_an_install_from_git_has_the_shipped_dies(source, tmp_path):
     author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
     for arguments in (("init",), ("add", "."), (*author, "commit", "-m", "Test")):
         run("git", *arguments, folder=source)
@@ -99,11 +102,11 @@ def test_an_install_from_git_reports_the_shipped_dies(source, tmp_path):
     work.mkdir()
     run(*PIP, "install", *OFFLINE, "--target", site, f"git+{source.as_uri()}", folder=work)
     variables = {"PYTHONPATH": str(site), "CUDA_VISIBLE_DEVICES": ""}
-    run(site / "bin/l2atlas", "run", *SMALL_MAP, "--", "all", folder=work, **variables)
-    (seal,) = work.glob(".snakemake/l2atlas/seals/analyse_map/*/*/seal.json")
-    assert str(site) in seal.read_text()
+    plan = run(
+        site / "bin/l2atlas", "run", "-np", *SMALL_MAP, "--", "all", folder=work, **variables
+    )
     (die,) = (source / "results/raw/shipped").iterdir()
-    assert die.name in (work / "results/report.html").read_text()
+    assert f"{site}/l2atlas/_project/results/raw/shipped/{die.name}/default/map" in plan
 
 
 def test_the_workflow_is_a_module(project, tmp_path):
@@ -114,7 +117,7 @@ def test_the_workflow_is_a_module(project, tmp_path):
         "    config: {'experiments': 'map', 'map': {'lines': 128, 'repeats': 1}}\n"
         "use rule * from atlas as atlas_*\n"
         "rule mine:\n"
-        "    input: 'results/tables/map/quantities.csv', 'results/figures/map/fit.png'\n"
+        "    input: 'results/tables/summary.csv'\n"
         "    output: 'slices.txt'\n"
         "    shell: 'grep ,slices, {input[0]} > {output}'\n"
     )

@@ -19,7 +19,7 @@ from l2atlas.experiments import load_part
 from l2atlas.pipeline.engine.invocation import Invocation
 from l2atlas.pipeline.jobs.probe import probe
 from l2atlas.pipeline.plan import WorkPlan
-from l2atlas.pipeline.state import attempts
+from l2atlas.pipeline.state.coverage import coverage_rows
 from l2atlas.pipeline.state.stored import sound_header
 
 RAW = Path("results/raw")
@@ -29,13 +29,7 @@ CONFIG = {"experiments": "map", "map": {"lines": 32, "launches": 2, "repeats": 1
 
 
 class PlainRun(Invocation):
-    targets, is_main, executes = frozenset(), True, True
-
-    def __post_init__(self):
-        pass
-
-    def lift_default_rate_limit(self):
-        pass
+    targets, is_main, executes, forces_everything = frozenset(), True, True, False
 
     def targets_only(self, output):
         return False
@@ -43,7 +37,7 @@ class PlainRun(Invocation):
     def with_names_as_typed(self, config):
         return config
 
-    def forces(self, rule, output=""):
+    def forces(self, rule):
         return False
 
 
@@ -61,7 +55,8 @@ def in_fork(plan, arm=lambda: None):
     try:
         arm()
         with exit_on_failure():
-            probe(**plan.everything.of_probe("map"), slot="0", run="default", repeat=0)
+            settings, receipt = plan.everything.settings["map"], Path("results/receipt.txt")
+            probe("map", "0", "default", 0, plan.seeds["probe"], settings, False, receipt)
         status = 0
     except SystemExit as stop:
         status = stop.code
@@ -134,13 +129,14 @@ def trial(arm):
     plan, measures_again = planned()
     if measures_again:
         assert not in_fork(plan)
+    newest = list(plan.list_stored().newest.values())
     return {
         "status": status,
         "stored": len(stored),
         "measures_again": measures_again,
         "earlier_intact": all(path.read_bytes() == content for path, content in earlier.items()),
         "new_files": [p.suffix for p in RAW.rglob("*") if p.is_file() and p not in earlier],
-        "open_attempts": len(attempts.read_all()),
+        "coverage": [row["status"] for row in coverage_rows(newest, ["map"], "default", [])],
     }
 
 

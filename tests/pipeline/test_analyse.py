@@ -1,12 +1,6 @@
-import pytest
-
-from l2atlas import paths
-from l2atlas.experiments import describe
 from l2atlas.experiments.findings import Result
 from l2atlas.experiments.map.spec import Analysis
-from l2atlas.experiments.shared import slice_maps
 from l2atlas.pipeline.jobs.analyse import analyse_die
-from l2atlas.plain import to_json
 from tests.planted import partitioned_die
 from tests.stored_maps import save_map
 
@@ -27,13 +21,7 @@ def test_a_saved_model_records_the_settings_that_made_it(tmp_path):
     assert Result.load(tmp_path / "model.json").analysis_settings == {"rank_terms": 2, "seed": 7}
 
 
-@pytest.mark.parametrize("experiment", ["map", "die_identity"])
-def test_slices_that_another_job_found_give_the_same_result(tmp_path, monkeypatch, experiment):
-    raw = [save_map(tmp_path, partitioned_die(), 1, repeat=n, seed=n) for n in range(2)]
-    settings = describe(experiment).settings().analysis
-    alone = analyse_die(experiment, settings, 0, raw)
-    monkeypatch.setenv(paths.SCRATCH_VARIABLE, str(tmp_path))
-    analyse_die("map", Analysis(), 0, raw)
-    monkeypatch.delattr(slice_maps, "reduce_to_slices")
-    assert alone.findings.quantities
-    assert to_json(analyse_die(experiment, settings, 0, raw)) == to_json(alone)
+def test_a_model_names_an_observation_by_its_metadata(tmp_path):
+    raw = save_map(tmp_path, partitioned_die(sms=8, slices=4), 1, lines=64)
+    renamed = raw.rename(tmp_path / "gpu07.parquet")
+    assert analyse_die("map", Analysis(rank_terms=1), 0, [renamed]).observations == [raw.name]

@@ -8,10 +8,10 @@ import pytest
 
 from l2atlas.errors import InputError
 from l2atlas.experiments import describe
-from l2atlas.observations import store
-from l2atlas.pipeline.state.stored import sound_header
+from l2atlas.observations import catalog, store
+from l2atlas.pipeline.state.request import Request
+from l2atlas.pipeline.state.stored import Stored, sound_header
 from tests.planted import partitioned_die
-from tests.project import rules_run
 from tests.stored_maps import save_map
 
 DIE = partitioned_die(sms=8, slices=4)
@@ -43,13 +43,24 @@ def test_each_kind_is_named_and_the_rest_is_analysed(project):
     problems = {row["file"].rpartition("/")[2]: row["problem"] for row in verified["problems"]}
     assert (verified["sound"], problems.keys()) == (1, causes.keys())
     assert all(cause in problems[name] for name, cause in causes.items())
-    assert "1 of 1" in project.l2atlas("verify", sound).stdout
     assert "does not exist" in project.l2atlas("verify", "nowhere", fails=True).stdout
 
-    first, unchanged = project.snakemake("survey"), project.snakemake("survey")
-    assert rules_run(unchanged) == []
-    assert all(name in done.stdout for name in causes for done in (first, unchanged))
+    said = project.snakemake("survey").stdout
+    assert all(name in said for name in causes)
     assert [row["device"] for row in project.table("coverage.csv")] == ["synthetic-00000000"]
+
+
+@pytest.mark.parametrize("damage", [lambda content: content[:-500], lambda content: content[9:]])
+@pytest.mark.parametrize(("day", "outdated"), [(1, False), (3, True)])
+def test_only_damage_to_the_newest_observation_makes_it_due(
+    tmp_path, monkeypatch, damage, day, outdated
+):
+    monkeypatch.chdir(tmp_path)
+    sound = store.read_header(save_map(catalog.RAW, DIE, 0, lines=16, day=2)).provenance
+    damaged = save_map(catalog.RAW, DIE, 0, lines=16, day=day)
+    damaged.write_bytes(damage(damaged.read_bytes()))
+    request = Request(sound.run, sound.seed, {"map": sound.settings}, {"map": 1})
+    assert request.met_by(Stored(False, []), catalog.Key.of(sound)) != outdated
 
 
 def test_any_flipped_bit_or_cut_is_caught(tmp_path):

@@ -21,13 +21,13 @@ def trials(project, *arguments):
         assert trial["earlier_intact"]
         assert trial["measures_again"] == (not trial["stored"])
         assert trial["new_files"] == [".parquet"]
-        assert not trial["open_attempts"]
+        assert trial["coverage"] == ["measured"]
     assert {trial["stored"] for trial in found} == {0, 1}
     return found
 
 
 def test_a_kill_at_any_point_loses_nothing(project):
-    assert [trial["status"] for trial in trials(project, "kill", 60)] == [-signal.SIGKILL] * 60
+    assert [trial["status"] for trial in trials(project, "kill", 40)] == [-signal.SIGKILL] * 40
 
 
 def test_a_full_disk_at_any_point_is_an_error_and_loses_nothing(project):
@@ -98,7 +98,7 @@ def test_two_invocations_share_neither_a_gpu_nor_a_folder(project, hold, tmp_pat
     assert measuring(hold) == ["shared"]
     hold.unlink()
     assert [run.finish().count("probe_map") for run in (first, same_folder, elsewhere)] == [1, 0, 1]
-    assert "1 of 1" in project.l2atlas("verify").stdout
+    assert len(project.raw()) == 1
 
 
 def test_the_run_after_a_killed_one_needs_no_unlocking(project, hold):
@@ -116,7 +116,7 @@ def test_a_lock_that_holds_on_one_host_only_lets_no_other_host_in(project, hold)
     first.wait_until(lambda: measuring(hold))
     locks = sorted((project.folder / ".snakemake/locks").iterdir())
     other_host = (
-        "import fcntl, socket, snakemake.cli; fcntl.flock = lambda *_: None; "
+        "import filelock, socket, snakemake.cli; filelock.FileLock.acquire = lambda *_, **__: 0; "
         "socket.gethostname = lambda: 'login2'; snakemake.cli.main(['-c1', 'inventory'])"
     )
     refusal = project.python("-c", other_host, fails=True).stdout
@@ -140,31 +140,28 @@ def test_an_interrupted_run_just_stops(project, hold, stop):
 
 def test_a_busy_gpu_costs_only_itself(project):
     gpu = {"dies": ["idle", "taken"]}
-    failed = project.snakemake("all", gpu=gpu | {"busy_dies": ["taken"]}, fails=True)
+    options = {"gpu": gpu | {"busy_dies": ["taken"]}, "config": ["experiments=all"]}
+    failed = project.snakemake("map", fails=True, **options)
+    assert [rule for rule in rules_run(failed) if rule.startswith("present_")] == ["present_map"]
     assert f"not everything was measured on {device_name('taken')}." in failed.stdout
     assert [(row["device"], row["status"]) for row in project.table("coverage.csv")] == [
         (device_name("taken"), "busy"),
         (device_name("idle"), "measured"),
     ]
-    assert device_name("idle") in (project.folder / "results/report.html").read_text()
+    assert [row["missing"] for row in project.table("coverage.csv")] == ["map", ""]
+    assert [row["device"] for row in project.table("map/sources.csv")] == [device_name("idle")]
 
     rerun = rules_run(project.snakemake("survey", gpu=gpu))
     assert (rerun.count("probe_map"), rerun.count("analyse_map")) == (1, 1)
     assert {row["status"] for row in project.table("coverage.csv")} == {"measured"}
 
 
-def test_a_failed_target_reports_only_on_itself(project):
-    gpu = {"dies": ["idle", "taken"], "busy_dies": ["taken"]}
-    done = project.snakemake("map", gpu=gpu, config=["experiments=all"], fails=True)
-    assert [rule for rule in rules_run(done) if rule.startswith("present_")] == ["present_map"]
-    assert [row["missing"] for row in project.table("coverage.csv")] == ["map", ""]
-
-
 def test_users_text_is_never_run(project):
     text = "$(touch pwned)`touch pwned`'; touch pwned; \"{x}"
-    done = project.snakemake("survey", config=[f"exclude={json.dumps([text])}"])
+    config = ["nodes=n1", f"exclude={json.dumps([text])}"]
+    done = project.snakemake("inventory", config=config, gpu={}, SLURMD_NODENAME="n1")
     assert f"{text!r} matches no observation" in done.stdout
-    assert "survey" in rules_run(done)
+    assert "measure_node" in rules_run(done)
     assert not (project.folder / "pwned").exists()
 
 

@@ -1,57 +1,65 @@
 """An old result is never shown as new, and names stay as they were typed."""
 
 import os
+import shutil
 import subprocess
 import sys
-import time
 
 import pytest
 
+import l2atlas
+from l2atlas.pipeline.engine.code import code_of
 from tests.planted import partitioned_die
 from tests.project import device_name, rules_run
 from tests.stored_maps import save_map
 
 DIE = partitioned_die(sms=8, slices=4)
-NEXT_YEAR = time.time() + 365 * 86400
+LARGER_DIE = partitioned_die(sms=8, slices=6)
 
 
-def test_a_date_in_the_future_hides_nothing(project):
+def test_load_gives_the_newest_figures_after_one_experiment_is_run(project):
+    def slices():
+        summary = l2atlas.load(project.folder / "results").summary
+        return list(summary["value"][summary["quantity"] == "slices"])
+
     raw = project.folder / "results/raw"
-    odd = save_map(raw, DIE, 0, lines=64, time="2999-01-01T00:00:00Z")
-    project.snakemake("summarise")
-    for path in (*project.folder.glob("results/[mt]*/**/*.*"), odd):
-        os.utime(path, (NEXT_YEAR, NEXT_YEAR))
-    save_map(raw, partitioned_die(sms=8, slices=6), 0, lines=96)
+    misdated = save_map(raw, DIE, 0, lines=64, time="2999-01-01T00:00:00Z")
+    said = project.snakemake("map", "summarise").stdout
+    assert f"{misdated.name} is dated in the future" in said
+    assert slices() == [4]
 
-    said = project.snakemake("summarise").stdout
-    assert f"{odd.name} is dated in the future" in said
-    assert "summary.csv is dated in the future" in said
-    assert [r["value"] for r in project.table("summary.csv") if r["quantity"] == "slices"] == ["6"]
+    # Neither an old file date, as `rsync -a` leaves, nor the loss of Snakemake's records hides it.
+    os.utime(save_map(raw, LARGER_DIE, 0, lines=96), (1e9, 1e9))
+    shutil.rmtree(project.folder / ".snakemake")
+    said = project.snakemake("map").stdout
+    assert "measured nothing; your observations are from 20" in said
+    assert slices() == [6]
 
 
-def test_a_damaged_derived_file_is_made_again(project):
+def test_a_damaged_derived_file_is_named_and_made_again_once_deleted(project):
     save_map(project.folder / "results/raw", DIE, 0, lines=64)
-    project.snakemake("summarise")
+    project.snakemake("survey")
     (model,) = project.folder.glob("results/models/*/*/map.json")
     sound = model.read_bytes()
     model.write_bytes(sound[:100])
-    (project.folder / "results/models/map.all.json").write_text("[]")
-    for seal in project.folder.glob(".snakemake/l2atlas/seals/summarise/*"):
-        seal.write_text("[]")
-    assert rules_run(project.snakemake("summarise")) == ["analyse_map", "compare_map", "summarise"]
+    said = project.snakemake("survey", fails=True).stdout
+    assert f"{model.relative_to(project.folder)} is damaged" in said
+    assert "Delete it" in said
+    model.unlink()
+    project.snakemake("survey")
     assert model.read_bytes() == sound
 
 
-def test_other_observations_count_even_if_only_dates_may_rerun_a_job(project):
-    def slices(*config):
-        project.snakemake("summarise", "--rerun-triggers", "mtime", config=config)
-        return [row["value"] for row in project.table("summary.csv") if row["quantity"] == "slices"]
+def test_a_job_depends_on_the_code_that_it_runs_and_no_other():
+    def uses(module, *job):
+        return any(path.endswith(f"/{module}.py") for path in code_of(*job))
 
-    save_map(project.folder / "results/raw", DIE, 0, lines=64, day=1)
-    assert slices() == ["4"]
-    save_map(project.folder / "results/raw", partitioned_die(sms=8, slices=6), 0, lines=96, day=2)
-    assert slices() == ["6"]
-    assert slices("exclude=00000000") == []
+    analysis, figures = ("analyse", ["map"], "analysis"), ("present", ["map"], "figures")
+    assert uses("observations/store", *analysis)
+    assert uses("map/figures", *figures)
+    assert not uses("map/figures", *analysis)
+    assert not uses("gpu/serial_map", *analysis)
+    assert not uses("capacity/analysis", *analysis)
 
 
 def test_a_linked_folder_is_part_of_the_store(project, tmp_path):
@@ -60,11 +68,10 @@ def test_a_linked_folder_is_part_of_the_store(project, tmp_path):
     link = project.folder / "results/raw" / device_name("a")
     link.parent.mkdir(parents=True)
     link.symlink_to(tmp_path / "scratch")
-    done = project.snakemake("survey", gpu={}, config=["run=1.10"])
+    done = project.snakemake("inventory", gpu={}, config=["run=1.10"])
     assert f"measured on {device_name('a')}: map" in done.stdout
-    (row,) = project.table("coverage.csv")
-    assert (row["run"], row["status"]) == ("1.10", "measured")
-    assert rules_run(project.snakemake("survey", gpu={}, config=["run=1.10"])) == []
+    assert (link / "1.10").is_dir()
+    assert rules_run(project.snakemake("inventory", gpu={}, config=["run=1.10"])) == []
 
 
 @pytest.mark.parametrize("run", ["2026-12-26", "1.10"])

@@ -3,12 +3,12 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from l2atlas.experiments.map.fleet_table import fleet_rows
 from l2atlas.experiments.map.spec import Analysis
+from l2atlas.observations import store
 from l2atlas.observations.catalog import Key
 from l2atlas.pipeline.cluster.slurm import count_gpus
 from l2atlas.pipeline.jobs.analyse import analyse_die
@@ -76,13 +76,12 @@ def test_copied_files_are_known_by_their_content(project, tmp_path):
     project.snakemake("inventory", gpu={})
     raw = project.folder / "results/raw"
     (raw / device_name("a")).rename(raw / "synthetic-00000007")
-    assert "probe_map" not in rules_run(project.snakemake("survey", gpu={}))
-
     foreign = save_map(tmp_path, DIE, 1)
     for name in ("from a friend.parquet", "synthetic-00000007/it's here.parquet", "{x}.parquet"):
         shutil.copy(foreign, raw / name)
-    assert rules_run(project.snakemake("survey", gpu={})).count("analyse_map") == 1
-    devices = [row["device"] for row in project.table("fleet.csv")]
+    rules = rules_run(project.snakemake("survey", gpu={}))
+    assert sorted(rules) == ["analyse_map", "analyse_map", "survey"]
+    devices = sorted(row["device"] for row in project.table("fleet.csv"))
     assert devices == ["synthetic-00000001", device_name("a")]
 
 
@@ -108,21 +107,21 @@ def test_a_node_gets_a_job_only_while_it_lacks_an_observation(project):
     assert jobs() == 0
 
 
-def test_an_excluded_die_does_not_fail_its_node(project):
-    config = ["nodes=n1", f"exclude={device_name('b')}"]
-    project.snakemake("inventory", gpu={"dies": ["a", "b"]}, config=config, SLURMD_NODENAME="n1")
-    assert len(project.raw()) == 2
-
-
 def test_coverage_lists_what_a_known_node_lacks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     hosts.FOLDER.mkdir(parents=True)
     host = {"gpus": {"done": {}, "half": {}, "taken": {}}, "expected": 3}
     (hosts.FOLDER / "n1.json").write_text(json.dumps(host))
     attempts.record(Key("taken", "r", "map", 0), "busy")
-    done, half = Key("done", "r", "map", 0), Key("half", "r", "map", 0)
-    stored = {"map": {done: Path("a"), half: Path("b")}, "capacity": {done: Path("c")}}
-    rows = coverage_rows(stored, "r", ["n1", "n2"])
+    saved = store.read_header(save_map(tmp_path, DIE, 0, lines=16, run="r"))
+
+    def observed(name, experiment):
+        device = replace(saved.provenance.device, name=name)
+        provenance = replace(saved.provenance, device=device, experiment=experiment)
+        return replace(saved, provenance=provenance)
+
+    used = [observed("done", "map"), observed("done", "capacity"), observed("half", "map")]
+    rows = coverage_rows(used, ["map", "capacity"], "r", ["n1", "n2"])
     assert [(row["device"], row["status"], row["missing"]) for row in rows] == [
         ("half", "failed", "capacity"),
         ("taken", "busy", "map capacity"),

@@ -1,7 +1,7 @@
 """What a user of Snakemake expects of any workflow."""
 
 import re
-import tarfile
+import subprocess
 
 import pytest
 
@@ -26,81 +26,59 @@ def snapshot(project):
 def test_a_fresh_clone_shows_its_analysis_jobs(fresh):
     before = snapshot(fresh)
     assert "analyse_map" in fresh.snakemake("--rulegraph").stdout
-    assert "analyse_map" in fresh.snakemake("-n", gpu={}).stdout
+    assert "probe_map" in fresh.snakemake("-n", gpu={}).stdout
     assert snapshot(fresh) == before
-    fresh.snakemake("--touch")
     assert rules_run(fresh.snakemake("all", "--until", "analyse_map")) == ["analyse_map"]
 
 
-def test_the_fork_server_is_told_each_jobs_own_experiment(fresh):
-    commands = fresh.snakemake("-n", "-p", "map").stdout
-    for job in ("analyse", "compare", "present"):
-        assert f"launch {job} map " in commands
-
-    # Snakemake evaluates a command once to print it, and again to run it.
-    launch = fresh.folder / "workflow/l2atlas/pipeline/engine/launch.py"
-    main = "def main() -> None:\n"
-    launch.write_text(launch.read_text().replace(main, f"{main}    print('Told', *sys.argv[1:])\n"))
-    told = re.findall(r"Told \w+ (\w+)", fresh.snakemake("map", gpu={}).stdout)
-    assert set(told) == {"map"}
+def test_a_printed_command_works_when_pasted(fresh):
+    (command,) = re.findall(r"PYTHONPATH=.* analyse .*", fresh.snakemake("-np", "map").stdout)
+    (fresh.folder / "results/logs/analyse_map").mkdir(parents=True)
+    subprocess.run(["/bin/sh", "-c", command], cwd=fresh.folder, env={"PATH": "/bin"}, check=True)
+    assert len(list(fresh.folder.glob("results/models/*/default/map.json"))) == 1
 
 
 def test_borrowed_models_are_made_only_for_a_target_that_needs_them(project):
     options = {"gpu": {}, "config": ["experiments=all"]}
-    alone = project.snakemake("-n", "-p", "map", **options).stdout
-    assert '"borrowed": []' in alone
-    assert "probe_topology" not in alone
-    both = project.snakemake("-n", "-p", "map", "topology", **options).stdout
-    assert re.search(r'"borrowed": \["[^"]*/topology.json"', both)
+    assert "probe_topology" not in project.snakemake("-n", "map", **options).stdout
+    both = project.snakemake("-np", "map", "topology", **options).stdout
+    assert re.search(r"--borrowed \S*/topology.json", both)
 
 
-def test_local_jobs_have_no_rate_limit_but_the_users_own(fresh):
-    target = ("--verbose", "-F", "inventory")
-    assert "Submitting maximum" not in fresh.snakemake(*target).stdout
-    limited = fresh.snakemake(*target, "--max-jobs-per-timespan", "7/1s")
-    assert "Submitting maximum 7 " in limited.stdout
-
-
-def test_each_figure_and_table_is_an_output(fresh):
-    figure, table = "results/figures/map/heat_map.png", "results/tables/map/quantities.csv"
-    fresh.snakemake(figure)
-    assert (fresh.folder / figure).read_bytes().startswith(b"\x89PNG")
-    content = (fresh.folder / table).read_bytes()
-
+def test_figures_and_tables_are_made_on_request_and_kept_current(fresh):
     ending = fresh.snakemake("all").stdout.partition("(Rule: report_page)")[2]
-    assert "measured nothing" in ending
-    page = (fresh.folder / "results/report.html").read_text()
-    on_the_page = re.findall(r">(?:holds|differs|not tested): (\d+)<", page)
-    assert on_the_page == re.findall(r"(\d+) (?:holds|differs|not tested)", ending) != []
+    assert re.search(r"\d+ holds, \d+ differs, \d+ not tested", ending)
     assert str(fresh.folder / "results/report.html") in ending
-    assert "results/figures" not in ending
-    (exported,) = fresh.folder.glob("results/simulators/*/default/accel-sim.config")
-    assert "-gpgpu_n_clusters 8\n" in exported.read_text()
+    assert (fresh.folder / "results/figures/map/heat_map.pdf").exists()
+    assert not list(fresh.folder.glob("results/figures/map/*/"))
 
     idle = fresh.snakemake().stdout.partition("Nothing to be done")[2]
     assert str(fresh.folder / "results/report.html") in idle
 
-    built = snapshot(fresh)
-    fresh.snakemake("-n", "all", config=["shipped=false", "exclude=*"])
-    assert snapshot(fresh) == built
+    figure = "results/figures/map/synthetic-00000000/default/heat_map.png"
+    assert rules_run(fresh.snakemake(figure)) == ["draw_map"]
+    assert (fresh.folder / figure).read_bytes().startswith(b"\x89PNG")
 
-    (fresh.folder / table).unlink()
-    assert set(rules_run(fresh.snakemake("all"))) == {"present_map", "report_page", "all"}
-    (fresh.folder / table).unlink()
-    fresh.snakemake("artifact")
-    with tarfile.open(fresh.folder / "results/l2atlas-artifact.tar.gz") as tar:
-        assert tar.extractfile(f"l2atlas-artifact/{table}").read() == content
-
-
-def test_without_a_gpu_a_line_says_why_nothing_is_measured(fresh):
-    said = fresh.snakemake("-n", "map", "-R", "probe_map").stdout
-    assert "no GPU found, so map cannot be measured again" in said
-    assert "no GPU found, so the probe settings of map have no effect" in said
+    (fresh.folder / "results/tables/map/quantities.csv").unlink()
+    plan = fresh.snakemake("-n", "all").stdout
+    assert "present_map" in plan
+    assert "analyse_map" not in plan
+    with (fresh.folder / "workflow/l2atlas/experiments/map/statements.j2").open("a") as template:
+        template.write("\n")
+    plan = fresh.snakemake("-n", "all").stdout
+    assert "analyse_map" in plan
+    assert "draw_map" in plan
 
 
-def test_a_campaign_says_why_a_probe_cannot_be_forced(project):
-    said = project.snakemake("-n", "map", "-R", "probe_map", config=["nodes=n1"]).stdout
-    assert "give `run` a new name" in said
+@pytest.mark.parametrize(
+    ("arguments", "config", "message"),
+    [
+        (["-R", "probe_map"], [], "no GPU found, so map cannot be measured again"),
+        (["-R", "probe_map"], ["nodes=n1"], "give `run` a new name"),
+    ],
+)
+def test_a_line_says_why_nothing_is_measured(fresh, arguments, config, message):
+    assert message in fresh.snakemake("-n", "map", *arguments, config=config).stdout
 
 
 def test_the_model_of_an_unknown_die_gets_a_message(fresh):

@@ -19,9 +19,9 @@ def test_all_measures_each_gpu_once_and_then_does_nothing(project):
     assert probes(project.snakemake("all", gpu=two)) == ["probe_map"] * 2
     slices = [row for row in project.table("summary.csv") if row["quantity"] == "slices"]
     assert [(row["value"], row["origin"]) for row in slices] == [("8", "measured here")] * 2
-    for figure in ("profile", "heat_map", "fit"):
-        assert (project.folder / f"results/figures/map/{figure}.pdf").stat().st_size > 1000
-    assert rules_run(project.snakemake("all", gpu=two)) == []
+    again = project.snakemake("all", gpu=two)
+    assert rules_run(again) == []
+    assert "your observations are from" in again.stdout
 
     secret = uuid_of("a")
     for content in project.raw().values():
@@ -31,112 +31,79 @@ def test_all_measures_each_gpu_once_and_then_does_nothing(project):
 
 
 def test_raw_files_survive_every_snakemake_command(project):
-    project.snakemake("map", gpu=GPU)
+    project.snakemake("inventory", gpu=GPU)
     first = project.raw()
-
-    assert probes(project.snakemake("map", "-R", "probe_map", gpu=GPU)) == ["probe_map"]
+    assert probes(project.snakemake("inventory", "-R", "probe_map", gpu=GPU)) == ["probe_map"]
     both = project.raw()
-    (newer,) = set(both) - set(first)
     assert both.items() > first.items()
-    assert project.table("map/sources.csv")[0]["observations"] == newer.name
 
-    project.snakemake("map", "-F", gpu={"broken": "launch"}, fails=True)
-    assert project.raw() == both
+    project.snakemake("inventory", "-F", gpu={"broken": "launch"}, fails=True)
+    assert probes(project.snakemake("survey", gpu=GPU)) == []
+    (row,) = project.table("coverage.csv")
+    assert (row["status"], row["missing"]) == ("failed", "map")
+    assert "earlier observations" in row["note"]
+
     project.snakemake("map", "--delete-all-output", gpu=GPU)
-    assert project.raw() == both
-    project.snakemake("map", "-F")
-    assert project.raw() == both
-
     for derived in (project.folder / "results").iterdir():
         if derived.name != "raw":
-            shutil.rmtree(derived) if derived.is_dir() else derived.unlink()
+            shutil.rmtree(derived)
     shutil.rmtree(project.folder / ".snakemake")
-    assert probes(project.snakemake("map", gpu=GPU)) == []
+    assert probes(project.snakemake("inventory", gpu=GPU)) == []
     assert project.raw() == both
 
-
-def test_a_change_reruns_just_what_depends_on_it(project):
-    project.snakemake("map", gpu=GPU)
-
-    def after_editing(*files, config=()):
-        for file in files:
-            with (project.folder / file).open("a") as source:
-                source.write("\n")
-        return set(rules_run(project.snakemake("map", gpu=GPU, config=config))) - {"map"}
-
-    package = "workflow/l2atlas"
-    assert after_editing(f"{package}/gpu/serial_map.py", "kernels/map.cu") == set()
-    assert after_editing(f"{package}/experiments/map/figures.py") == {"present_map"}
-    assert after_editing(f"{package}/models/slices/clustering.py") == {
-        "analyse_map",
-        "compare_map",
-        "present_map",
-    }
-    assert "probe_map" in after_editing(config=["timing={loads: 32}"])
+    newest = max(both)
+    newest.write_bytes(both[newest][:-100])
+    assert probes(project.snakemake("inventory", gpu=GPU)) == ["probe_map"]
 
 
-def test_only_the_plan_starts_a_probe(project):
+def test_only_a_new_setting_measures_again(project):
     """Snakemake would rerun a job for other params, another command or another environment."""
+
+    def is_due(*config):
+        return "probe_map" in project.snakemake("-n", "map", gpu=GPU, config=config).stdout
+
     project.snakemake("inventory", gpu=GPU, config=["timing={stall_cycles: 20}"])
-    assert (
-        "probe_map"
-        not in project.snakemake(
-            "-n", "inventory", gpu=GPU, config=["timing={stall_cycles: 20.0}"]
-        ).stdout
-    )
     rules = project.folder / "workflow/rules/measure.smk"
-    rules.write_text(rules.read_text().replace('command("probe")', 'command("probe") + " "'))
-    assert probes(project.snakemake("inventory", gpu=GPU)) == []
+    rules.write_text(rules.read_text().replace(" --seed", "  --seed"))
+    assert not is_due("timing={stall_cycles: 20.0}", "allow_busy=true")
+    assert is_due("timing={loads: 32}")
 
 
-def test_measuring_an_excluded_gpu_gets_a_warning(project):
+def test_an_excluded_gpu_is_measured_with_a_warning(project):
     said = project.snakemake("-n", "map", gpu=GPU, config=["exclude=synthetics1-*"]).stdout
     assert "`exclude` hides what is measured on synthetics1-" in said
+    assert "probe_map" in said
+    assert "analyse_map" not in said
 
 
 def test_shipped_dies_come_after_the_users_and_can_be_left_out(project):
-    project.snakemake("map", gpu={"dies": ["b"]})
+    project.snakemake("inventory", gpu={"dies": ["b"]})
     raw = project.folder / "results/raw"
     (die,) = raw.iterdir()
     shutil.move(die, raw / "shipped" / die.name)
-
-    without_gpu = project.snakemake("all")
-    assert without_gpu.stdout.count("no GPU") == 1
-    assert {row["origin"] for row in project.table("summary.csv")} == {"shipped"}
-
-    assert "analyse_map" in rules_run(project.snakemake("all", gpu=GPU))
-    origins = [row["origin"] for row in project.table("claims.csv") if row["claim"] == "noise"]
-    assert origins == ["measured here", "shipped"]
-
-    project.snakemake("all", gpu=GPU, config=["shipped=false"])
-    assert {row["origin"] for row in project.table("summary.csv")} == {"measured here"}
+    project.snakemake("survey", gpu=GPU)
+    assert [row["origin"] for row in project.table("coverage.csv")] == ["measured here", "shipped"]
+    project.snakemake("survey", gpu=GPU, config=["shipped=false"])
+    assert [row["origin"] for row in project.table("coverage.csv")] == ["measured here"]
 
 
-def test_artifact_never_measures(project):
-    assert probes(project.snakemake("artifact", "-F", gpu=GPU)) == []
-    assert not project.raw()
-    claims = {row["claim"]: row for row in project.table("claims.csv")}
-    assert {row["verdict"] for row in claims.values()} == {"not tested"}
-    assert "no observations" in claims["noise"]["note"]
-    assert "`experiments` leaves out `capacity`" in claims["capacity"]["note"]
-
-
-def test_a_missing_feature_is_recorded_and_all_still_finishes(project):
-    project.snakemake("all", gpu={"broken": "cooperative"})
+def test_a_missing_feature_is_recorded_and_is_no_failure(project):
+    project.snakemake("summarise", gpu={"broken": "cooperative"})
     (noise,) = (row for row in project.table("claims.csv") if row["claim"] == "noise")
     assert noise["verdict"] == "not tested"
     assert "no cooperative launch" in noise["note"]
 
 
 @pytest.mark.parametrize(
-    ("machine", "config", "advice"),
+    ("machine", "arguments", "config", "advice"),
     [
-        (GPU, ["devices=3"], "is not present"),
-        (None, ["devices=0"], "is not present"),
-        ({"broken": "nvrtc"}, [], "./reproduce"),
-        (None, ["shiped=false"], "`shiped`"),
-        (None, ["timing={loads: many}"], "`timing.loads`"),
+        (GPU, [], ["devices=3"], "is not present"),
+        ({"broken": "nvrtc"}, [], [], "./reproduce"),
+        (None, [], ["shiped=false"], "`shiped`"),
+        (GPU, ["--workflow-profile", "slrum"], [], "no workflow profile 'slrum'"),
     ],
 )
-def test_a_wrong_set_up_says_what_to_do(project, machine, config, advice):
-    assert advice in project.snakemake("all", gpu=machine, config=config, fails=True).stdout
+def test_a_wrong_set_up_says_what_to_do(project, machine, arguments, config, advice):
+    done = project.snakemake("all", *arguments, gpu=machine, config=config, fails=True)
+    assert advice in done.stdout
+    assert not project.raw()

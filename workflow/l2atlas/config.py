@@ -19,8 +19,8 @@ from l2atlas.observations.provenance import NAME
 from l2atlas.settings import (
     Distinct,
     Listed,
-    OwnSettings,
     Section,
+    SettingsT,
     Timing,
     Whole,
     stored_form,
@@ -69,8 +69,8 @@ class Config(Section):
     def measures_nothing(self) -> bool:
         return self.devices in (["none"], [])
 
-    def of(self, experiment: Experiment[OwnSettings]) -> OwnSettings:
-        settings: OwnSettings = getattr(self, experiment.name)
+    def of(self, experiment: Experiment[SettingsT]) -> SettingsT:
+        settings: SettingsT = getattr(self, experiment.name)
         return settings
 
     def __getitem__(self, key: str) -> Any:
@@ -84,7 +84,7 @@ _WholeConfig = create_model("Config", __base__=Config, **_SECTIONS)
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise ConfigError(f"{path} is not valid YAML in UTF-8: {error}") from error
 
@@ -132,9 +132,9 @@ def _explain(error: Mapping[str, Any]) -> str:
     *section, last = map(str, error["loc"])
     key = ".".join([*section, last])
     if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        keys = reduce(
-            lambda own, name: get_type_hints(own[name]), section, get_type_hints(_WholeConfig)
-        )
+        keys = get_type_hints(_WholeConfig)
+        for name in section:
+            keys = get_type_hints(keys[name])
         close = difflib.get_close_matches(last, keys, n=1)
         hint = f"did you mean `{close[0]}`?" if close else "docs/settings.md lists the keys."
         return f"unknown config key `{key}`; {hint}"

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class AtlasError(Exception):
@@ -15,6 +16,16 @@ class ConfigError(AtlasError):
 
 class InputError(AtlasError):
     """A file or an argument cannot be used."""
+
+
+class DamagedFileError(InputError):
+    """A file that the workflow derived cannot be read. Observations are never called this."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is damaged, or was not written by l2atlas. "
+            "Delete it, and `l2atlas run` will make it again."
+        )
 
 
 class GpuError(AtlasError):
@@ -44,6 +55,9 @@ def exit_on_failure() -> Iterator[None]:
         yield
     except (AtlasError, OSError) as error:
         print(f"l2atlas: error: {error}", file=sys.stderr)
+        raise SystemExit(1) from None
+    except MemoryError:
+        print("l2atlas: error: out of memory; free some, or use fewer cores", file=sys.stderr)
         raise SystemExit(1) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None

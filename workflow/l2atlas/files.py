@@ -4,12 +4,9 @@ import errno
 import os
 import secrets
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-CLOCK_SKEW_SECONDS = 60  # By which two hosts may disagree before a date counts as wrong.
 
 _STAGED_SUFFIX = ".partial"
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOSYS, errno.EOPNOTSUPP)
@@ -26,7 +23,7 @@ def _staged(path: Path, content: bytes) -> Iterator[Path]:
             os.fsync(file.fileno())
         yield temporary
     except OSError as error:
-        # A failed write names no file, and a failed open the temporary one.
+        # The message should name the file that was wanted, not the temporary one.
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         with suppress(OSError):
@@ -62,13 +59,3 @@ def remove_leftovers(folder: Path) -> None:
     """Delete what killed writers had staged. No writer may be at work in `folder`."""
     for path in folder.glob(f".*{_STAGED_SUFFIX}"):
         path.unlink(missing_ok=True)
-
-
-def under(root: str | Path) -> list[Path]:
-    """The file `root`, or those in the folder `root` that are not hidden."""
-    walked = (Path(at, name) for at, _, names in os.walk(root) for name in names if name[0] != ".")
-    return [path for path in sorted(walked) or [Path(root)] if path.is_file()]
-
-
-def is_from_the_future(path: Path) -> bool:
-    return path.stat().st_mtime > time.time() + CLOCK_SKEW_SECONDS

@@ -29,7 +29,7 @@ def _not_a_boolean(value: Any) -> Any:
 
 
 def _as_written(value: Any, validate: ValidatorFunctionWrapHandler) -> float:
-    """60 stays 60, not 60.0: settings are stored with each observation."""
+    """Keep 60 as 60 rather than 60.0, since settings are stored with each observation."""
     number: float = validate(_not_a_boolean(value))
     return int(number) if re.fullmatch(r"-?\d+", str(value)) else number
 
@@ -73,15 +73,15 @@ class ExperimentSettings(Section):
     analysis: Section = Field(default_factory=Section)
 
 
-OwnSettings = TypeVar(
-    "OwnSettings", bound=ExperimentSettings, default=ExperimentSettings, covariant=True
+SettingsT = TypeVar(
+    "SettingsT", bound=ExperimentSettings, default=ExperimentSettings, covariant=True
 )
-OwnAnalysis = TypeVar("OwnAnalysis", bound=Section, default=Section, covariant=True)
+AnalysisT = TypeVar("AnalysisT", bound=Section, default=Section, covariant=True)
 
 
 @dataclass(frozen=True)
 class Timing:
-    """The config's `timing`. Its limits bind the config, not a probe that derives its own."""
+    """The config's `timing`. The limits apply to the config; a probe's copy may exceed them."""
 
     loads: Annotated[Whole, Field(ge=32, le=4096)]
     short_loads: Annotated[Whole, Field(ge=4, le=16)]
@@ -94,5 +94,5 @@ class Timing:
 
 
 def stored_form(settings: ExperimentSettings, timing: Timing) -> dict[str, Any]:
-    """As an observation records them. If they change, it is measured anew."""
+    """The settings as an observation records them. If they change, it is measured again."""
     return settings.model_dump(exclude={"analysis", "repeats"}) | {"timing": dict(vars(timing))}

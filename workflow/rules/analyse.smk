@@ -7,9 +7,9 @@ for experiment in NAMES:
         name:
             f"analyse_{experiment}"
         input:
-            observations=observations(experiment),
-            code=code_of("analyse", experiment),
-            seal=PLAN.seal(f"analyse_{experiment}"),
+            observations=die_observations(experiment),
+            code=code_of("analyse", [experiment], "analysis"),
+            templates=templates_of(experiment),
         output:
             model=layout.model(experiment),
         log:
@@ -19,14 +19,14 @@ for experiment in NAMES:
             "../envs/l2atlas.yaml"
         params:
             experiment=experiment,
-            arguments=analysis_arguments(
-                experiment, seed=PLAN.seeds["analysis"], watch=observations(experiment)
-            ),
-            files=named_files,
+            analysis=constant(analysis_settings(experiment)),
+            seed=PLAN.seeds["analysis"],
         message:
             f"Analysing {experiment} of {{wildcards.device}}, run {{wildcards.run}}"
         shell:
-            command("analyse", "{params.experiment}")
+            "{JOB} analyse --experiment {params.experiment} --analysis {params.analysis:q}"
+            " --seed {params.seed} --observations {input.observations:q} --model {output.model}"
+            " 2>&1 | tee {log}"
 
     if describe(experiment).compares_dies:
 
@@ -35,8 +35,8 @@ for experiment in NAMES:
                 f"compare_{experiment}"
             input:
                 models=die_models(experiment),
-                code=code_of("compare", experiment),
-                seal=PLAN.seal(f"compare_{experiment}"),
+                code=code_of("compare", [experiment], "fleet"),
+                templates=templates_of(experiment),
             output:
                 model=layout.fleet_model(experiment),
             log:
@@ -46,12 +46,12 @@ for experiment in NAMES:
                 "../envs/l2atlas.yaml"
             params:
                 experiment=experiment,
-                arguments=analysis_arguments(experiment),
-                files=named_files,
+                analysis=constant(analysis_settings(experiment)),
             message:
                 f"Comparing the dies in {experiment}"
             shell:
-                command("compare", "{params.experiment}")
+                "{JOB} compare --experiment {params.experiment} --analysis {params.analysis:q}"
+                " --models {input.models} --model {output.model} 2>&1 | tee {log}"
 
     rule:
         name:
@@ -59,18 +59,17 @@ for experiment in NAMES:
         input:
             models=models(experiment),
             borrowed=borrowed_models(experiment),
-            code=code_of("present", experiment),
+            code=code_of("present", [experiment], "figures"),
             style=paths.FIGURE_STYLE,
-            seal=PLAN.seal(f"present_{experiment}"),
         output:
             [
                 report(path, category=describe(experiment).title)
-                for path in layout.figure_files(experiment, "png")
+                for path in layout.overview_figures(experiment, "png")
             ],
-            layout.figure_files(experiment, "pdf"),
+            layout.overview_figures(experiment, "pdf"),
+            layout.captions(experiment),
             layout.table_files(experiment),
-            figures=directory(layout.figures(experiment)),
-            tables=directory(layout.tables(experiment)),
+            directory(layout.tables(experiment)),
         log:
             layout.log(f"present_{experiment}"),
         localrule: True
@@ -78,19 +77,52 @@ for experiment in NAMES:
             "../envs/l2atlas.yaml"
         params:
             experiment=experiment,
-            arguments=arguments(experiment=experiment, overview_dies=PLAN.config.overview_dies),
-            files=named_files,
+            overview_dies=constant(PLAN.config.overview_dies),
         message:
-            f"Drawing the figures and tables of {experiment}"
+            f"Writing the tables and figures of {experiment}"
         shell:
-            command("present", "{params.experiment}")
+            "{JOB} present --experiment {params.experiment} --models {input.models}"
+            " --borrowed {input.borrowed} --overview-dies {params.overview_dies:q}"
+            " 2>&1 | tee {log}"
+
+    if layout.die_figures(experiment):
+
+        rule:
+            name:
+                f"draw_{experiment}"
+            input:
+                model=layout.model(experiment),
+                borrowed=borrowed_models(experiment),
+                code=code_of("draw", [experiment], "figures"),
+                style=paths.FIGURE_STYLE,
+            output:
+                layout.die_figures(experiment),
+            log:
+                layout.log(f"draw_{experiment}", "{device}.{run}"),
+            localrule: True
+            conda:
+                "../envs/l2atlas.yaml"
+            message:
+                f"Drawing {experiment} of {{wildcards.device}}, run {{wildcards.run}}"
+            shell:
+                "{JOB} draw --model {input.model} --borrowed {input.borrowed} 2>&1 | tee {log}"
 
     rule:
         name:
             experiment
         input:
+            measurements(experiment),
+            models(experiment),
             presented(experiment),
-            all_observations(experiment),
+            drawn_die_figures(experiment),
         localrule: True
         message:
             f"{experiment} is up to date"
+
+
+rule die_figures:
+    input:
+        all_die_figures(*PLAN.included),
+    localrule: True
+    message:
+        "Every die has its figures"

@@ -5,27 +5,30 @@ if PLAN.nodes:
     slurm.ask_for_all_memory()
 
     rule measure_node:
-        input:
-            seal=PLAN.seal("measure_node", CAMPAIGN.is_due),
         output:
-            receipt=layout.NODE_RECEIPT,
+            touch(layout.NODE_RECEIPT),
         log:
-            layout.log("measure_node", "{node}.{run}.{probes}"),
+            layout.log("measure_node", "{node}.{run}.{probes}.{started}"),
         conda:
             "../envs/l2atlas.yaml"
         resources:
             **CAMPAIGN.resources(),
         params:
-            arguments=arguments(request=CAMPAIGN.request, exclude=PLAN.config.exclude),
-            files=named_files,
+            request=CAMPAIGN.request,
+            exclude=constant(PLAN.config.exclude),
+            allow_busy=json.dumps(PLAN.config.allow_busy),
         message:
             "Measuring every GPU of {wildcards.node}"
         shell:
-            command("node")
+            "{GPU_JOB} node --node {wildcards.node} --request {params.request:q}"
+            " --exclude {params.exclude:q} --allow-busy {params.allow_busy}"
+            " --started {wildcards.started} 2>&1 | tee {log}"
 
     checkpoint gather_nodes:
         input:
-            CAMPAIGN.receipts,
+            lambda wildcards: CAMPAIGN.due_receipts(wildcards.probes),
+            # This file is newer than any target, so the campaign runs even if its target exists.
+            layout.LATEST_START,
         output:
             touch(layout.CAMPAIGN_RECEIPT),
         localrule: True

@@ -1,13 +1,10 @@
-# The plan of this invocation, and the functions that rules take their inputs and commands from.
+# The plan of this invocation, and the functions that give the rules their inputs.
 
-import atexit
+import json
 import os
 import sys
-from contextlib import chdir
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-
-from snakemake_interface_executor_plugins.settings import DeploymentMethod
 
 # A bare checkout runs without being installed.
 PACKAGE_PARENT = Path(str(workflow.current_basedir)).resolve().parent
@@ -17,49 +14,50 @@ if (PACKAGE_PARENT / "l2atlas").is_dir():
 from l2atlas import paths
 from l2atlas.errors import InputError, exit_on_failure
 from l2atlas.experiments import NAMES, describe, sources
-from l2atlas.pipeline import layout, messages
+from l2atlas.pipeline import layout
 from l2atlas.pipeline.cluster import slurm
 from l2atlas.pipeline.cluster.campaign import Campaign
-from l2atlas.pipeline.engine import after_failure, commands, folder_lock
-from l2atlas.pipeline.engine.code import code_of
-from l2atlas.pipeline.engine.commands import arguments, command, named_files
+from l2atlas.pipeline.engine import folder_lock, handlers
+from l2atlas.pipeline.engine.code import code_of, templates_of
+from l2atlas.pipeline.engine.commands import job_command
 from l2atlas.pipeline.engine.invocation import Invocation
 from l2atlas.pipeline.plan import WorkPlan
 from l2atlas.pipeline.state import attempts, hosts
 from l2atlas.report import simulators
+from l2atlas.report.artifact import project_files
 
 with exit_on_failure():
-    if workflow.is_main_process:
+    INVOCATION = Invocation(workflow)
+    INVOCATION.check()
+    if INVOCATION.is_main:
         folder_lock.hold(Path.cwd())
-    PLAN = WorkPlan(config, Invocation(workflow))
+    PLAN = WorkPlan(config, INVOCATION)
+    JOB = job_command(in_conda=INVOCATION.uses_conda)
+    GPU_JOB = job_command(in_conda=False)  # This Python has the CuPy that suits the driver.
 
 CAMPAIGN = Campaign(PLAN)
-commands.set_environment(
-    in_conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method,
-    forks=workflow.is_main_process,
-    allow_busy=PLAN.config.allow_busy,
-)
+handlers.after_nothing_to_do(PLAN)
 
 
 wildcard_constraints:
-    slot="|".join(device.name for device in PLAN.devices) or "there is no GPU",
     device=r"[^/]+",
     run=r"[^/]+",
     repeat=r"\d+",
     node=r"[^/]+",
-    probes=r"[^/]+",
+    probes=r"[^/.]+",
 
 
 @cache
-def gathered(probes):
-    receipt = checkpoints.gather_nodes.get(run=PLAN.config.run, probes=probes).output[0]
-    PLAN.stored = PLAN.list_stored()
-    return receipt
+def gather(probes):
+    if CAMPAIGN.due_receipts(probes):
+        checkpoints.gather_nodes.get(probes=probes, started=PLAN.started)
+        PLAN.stored = PLAN.list_stored()
 
 
 def await_nodes(*experiments):
     """Only a campaign needs a checkpoint: a node's dies are unknown until its job has run."""
-    return [gathered(CAMPAIGN.probes(*experiments))] if PLAN.nodes and PLAN.may_measure else []
+    if PLAN.nodes and PLAN.may_measure:
+        gather(CAMPAIGN.probes(*experiments))
 
 
 @cache
@@ -69,30 +67,42 @@ def dies(experiment):
 
 
 def undated(inputs):
-    """An observation's date says nothing: it may have been cloned or copied."""
+    """An observation never changes. Its date only says when it was cloned or copied."""
     return [ancient(path) if path.endswith(".parquet") else path for path in inputs]
 
 
-def observations(experiment):
-    def of_die(wildcards):
+def die_observations(experiment):
+    @exit_on_failure()
+    def inputs(wildcards):
         device, run = wildcards.device, wildcards.run
         if (device, run) not in dies(experiment):
-            with exit_on_failure():
-                raise InputError(f"there is no observation for {experiment} of {device}, run {run}")
+            raise InputError(f"there is no observation for {experiment} of {device}, run {run}")
         return undated(dies(experiment)[device, run])
 
-    return of_die
+    return inputs
 
 
-def all_observations(*experiments):
-    return lambda wildcards: await_nodes(*experiments) + undated(PLAN.observed(experiments))
+def observations(*experiments):
+    def inputs(wildcards):
+        await_nodes(*experiments)
+        return undated(PLAN.observations(experiments))
+
+    return inputs
+
+
+def measurements(*experiments):
+    """The receipts of the probes that are due, even on a die that `exclude` hides."""
+    return lambda wildcards: PLAN.new_receipts(experiments)
+
+
+def for_each_die(experiment, *patterns):
+    names = [{"device": device, "run": run} for device, run in dies(experiment)]
+    return [pattern.format(**die) for die in names for pattern in patterns]
 
 
 def die_models(*experiments):
     return lambda wildcards: [
-        layout.model(experiment).format(device=device, run=run)
-        for experiment in experiments
-        for device, run in dies(experiment)
+        path for name in experiments for path in for_each_die(name, layout.model(name))
     ]
 
 
@@ -102,39 +112,68 @@ def models(*experiments):
 
 
 def borrowed_models(experiment):
-    """For its figures. A target that does not need the lender takes only those that are there."""
+    """The models of another experiment that the figures show. No probe runs just for these."""
     lender = describe(experiment).figures_borrow
 
-    def of_lender(wildcards):
-        targets = PLAN.invocation.targets
+    def inputs(wildcards):
+        targets = INVOCATION.targets
         if not targets or targets & {"all", "artifact", lender, layout.PAGE, layout.ARTIFACT}:
-            return die_models(lender)(wildcards)
-        if PLAN.nodes or any(key.experiment == lender for key in PLAN.due):
-            return []
-        return [path for path in die_models(lender)(wildcards) if Path(path).exists()]
+            found = die_models(lender)(wildcards)
+        elif PLAN.nodes or any(key.experiment == lender for key in PLAN.due):
+            found = []
+        else:
+            found = [path for path in die_models(lender)(wildcards) if Path(path).exists()]
+        device = wildcards.get("device")
+        return [path for path in found if not device or device in Path(path).parts]
 
-    return of_lender if lender in PLAN.included else []
+    return inputs if lender in PLAN.included else []
 
 
 def presented(*experiments):
-    return [path(name) for name in experiments for path in (layout.figures, layout.tables)]
+    """The tables and the overview figures."""
+    return [
+        path
+        for name in experiments
+        for path in (
+            layout.tables(name),
+            *layout.table_files(name),
+            *layout.overview_figures(name, "png"),
+            *layout.overview_figures(name, "pdf"),
+            layout.captions(name),
+        )
+    ]
 
 
-def analysis_arguments(experiment, **more):
-    settings = PLAN.config.of(describe(experiment)).analysis.model_dump()
-    return arguments(experiment=experiment, analysis=settings, **more)
+def all_die_figures(*experiments):
+    return lambda wildcards: [
+        path for name in experiments for path in for_each_die(name, *layout.die_figures(name))
+    ]
 
 
-@exit_on_failure()
-def require_writable_results():
-    folder = Path("results").resolve()
-    if folder.exists() and not os.access(folder, os.W_OK):
-        raise InputError(f"there is work to do, and {folder} is read-only")
+def drawn_die_figures(*experiments):
+    """Those that were asked for earlier, so that none is left showing an old result."""
+    return lambda wildcards: list(filter(os.path.exists, all_die_figures(*experiments)(wildcards)))
 
 
-@atexit.register
-def after_nothing_to_do(folder=Path.cwd()):
-    """For which Snakemake has no handler."""
-    if PLAN.invocation.had_nothing_to_do:
-        with chdir(folder):
-            messages.point_to_results(PLAN.invocation)
+def results(wildcards):
+    """Snakemake remakes a deleted file only if a target names it, so this lists them all."""
+    return [
+        layout.PAGE,
+        layout.DETAIL_PAGES,
+        layout.SIMULATORS,
+        *layout.SUMMARY_TABLES,
+        layout.COVERAGE,
+        layout.FLEET,
+        *presented(*PLAN.included),
+        *models(*PLAN.included)(wildcards),
+        *drawn_die_figures(*PLAN.included)(wildcards),
+    ]
+
+
+def analysis_settings(experiment):
+    return PLAN.config.of(describe(experiment)).analysis.model_dump_json()
+
+
+def constant(value):
+    """As a param. Snakemake would take the braces in a plain string for wildcards."""
+    return lambda wildcards: value

@@ -1,22 +1,15 @@
-# What spans the experiments: the summary, the verdicts, the page, the export and the artifact.
+# What spans the experiments: the summary, the verdicts, the report, the export and the artifact.
 
-SURVEY = [layout.COVERAGE, layout.FLEET]
-RESULTS = [
-    layout.PAGE,
-    *layout.SUMMARY_TABLES,
-    *SURVEY,
-    *presented(*PLAN.included),
-    layout.SIMULATORS,
-]
+TEMPLATES = sorted(path for path in paths.TEMPLATES.rglob("*") if path.is_file())
 EXPORTED = [name for name in simulators.EXPERIMENTS if name in PLAN.included]
 
 
 rule summarise:
     input:
         models=models(*PLAN.included),
-        code=code_of("summarise", *PLAN.included),
+        code=code_of("summarise", PLAN.included),
         definitions=[paths.CLAIMS, paths.HEADLINES],
-        seal=PLAN.seal("summarise"),
+        templates=TEMPLATES,
     output:
         [report(path, category="Summary") for path in layout.SUMMARY_TABLES],
     log:
@@ -25,48 +18,46 @@ rule summarise:
     conda:
         "../envs/l2atlas.yaml"
     params:
-        arguments=arguments(experiments=PLAN.included),
-        files=named_files,
+        experiments=PLAN.included,
     message:
         "Writing the summary and the verdicts"
     shell:
-        command("summarise")
+        "{JOB} summarise --experiments {params.experiments} --models {input.models}"
+        " 2>&1 | tee {log}"
 
 
 rule report_page:
     input:
         presented(*PLAN.included),
         models=models(*PLAN.included),
-        survey=SURVEY,
-        code=code_of("page", *PLAN.included),
-        templates=sorted(paths.TEMPLATES.iterdir()),
-        claims=paths.CLAIMS,
-        seal=PLAN.seal("report_page"),
+        survey=[layout.COVERAGE, layout.FLEET],
+        code=code_of("page", PLAN.included),
+        definitions=[paths.CLAIMS, paths.HEADLINES],
+        templates=TEMPLATES,
     output:
         html=report(layout.PAGE, category="Summary"),
+        details=directory(layout.DETAIL_PAGES),
     log:
         layout.log("report_page"),
     localrule: True
     conda:
         "../envs/l2atlas.yaml"
     params:
-        arguments=arguments(
-            experiments=PLAN.included,
-            skipped=lambda wildcards: PLAN.stored.skipped,
-            overview_dies=PLAN.config.overview_dies,
-        ),
-        files=named_files,
+        experiments=PLAN.included,
+        skipped=lambda wildcards: [file.for_the_report() for file in PLAN.stored.skipped],
+        overview_dies=constant(PLAN.config.overview_dies),
     message:
-        "Writing {output}"
+        "Writing {output.html}"
     shell:
-        command("page")
+        "{JOB} page --experiments {params.experiments} --models {input.models}"
+        " --skipped {params.skipped:q} --overview-dies {params.overview_dies:q}"
+        " --html {output.html} 2>&1 | tee {log}"
 
 
 rule simulators:
     input:
         models=die_models(*EXPORTED),
         code=code_of("simulators"),
-        seal=PLAN.seal("simulators"),
     output:
         folder=directory(layout.SIMULATORS),
     log:
@@ -74,21 +65,17 @@ rule simulators:
     localrule: True
     conda:
         "../envs/l2atlas.yaml"
-    params:
-        arguments=arguments(experiments=EXPORTED),
-        files=named_files,
     message:
         "Describing each die for simulators"
     shell:
-        command("simulators")
+        "{JOB} simulators --models {input.models} --folder {output.folder} 2>&1 | tee {log}"
 
 
 rule artifact:
     input:
-        lambda wildcards: layout.project_files(),
-        derived=RESULTS,
-        models=models(*PLAN.included),
-        seal=PLAN.seal("artifact"),
+        project=exit_on_failure()(lambda wildcards: list(project_files().values())),
+        observations=observations(*PLAN.included),
+        derived=results,
     output:
         archive=layout.ARTIFACT,
     log:
@@ -97,9 +84,9 @@ rule artifact:
     conda:
         "../envs/l2atlas.yaml"
     params:
-        arguments=arguments(config=PLAN.config.model_dump(exclude={"devices", "nodes"})),
-        files=named_files,
+        config=constant(PLAN.config.model_dump_json()),
     message:
         "Packing {output}"
     shell:
-        command("pack")
+        "{JOB} pack --config {params.config:q} --observations {input.observations:q}"
+        " --derived {input.derived} --archive {output.archive} 2>&1 | tee {log}"

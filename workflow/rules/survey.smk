@@ -1,41 +1,41 @@
 # What was measured, how the dies compare, and where each one is.
+# Attempts and hosts change while the workflow runs, so they are params rather than inputs.
 
 
 rule survey:
     input:
-        all_observations(*PLAN.included),
+        measurements(*PLAN.included),
+        observations=observations(*PLAN.included),
         maps=die_models("map") if "map" in PLAN.included else [],
+        bandwidths=die_models("bandwidth") if "bandwidth" in PLAN.included else [],
         code=code_of("survey"),
-        seal=PLAN.seal("survey"),
     output:
-        coverage=layout.COVERAGE,
-        fleet=layout.FLEET,
+        layout.COVERAGE,
+        layout.FLEET,
     log:
         layout.log("survey"),
     localrule: True
     conda:
         "../envs/l2atlas.yaml"
     params:
-        arguments=arguments(
-            experiments=sources(*PLAN.included),
-            shipped=PLAN.config.shipped,
-            exclude=PLAN.config.exclude,
-            run=PLAN.config.run,
-            nodes=PLAN.config.nodes,
-            watch=[str(attempts.FOLDER), str(hosts.FOLDER)],
-        ),
-        files=named_files,
+        experiments=sources(*PLAN.included),
+        run=PLAN.config.run,
+        nodes=PLAN.config.nodes,
+        attempts=lambda wildcards: repr(attempts.read_all()),
+        hosts=lambda wildcards: repr(hosts.read_all()),
     message:
         "Writing the coverage and fleet tables"
     shell:
-        command("survey")
+        "{JOB} survey --experiments {params.experiments} --observations {input.observations:q}"
+        " --run {params.run} --nodes {params.nodes} --maps {input.maps}"
+        " --bandwidths {input.bandwidths} 2>&1 | tee {log}"
 
 
 rule inventory:
     input:
-        all_observations(*PLAN.included),
+        measurements(*PLAN.included),
+        observations(*PLAN.included),
         code=code_of("inventory"),
-        seal=PLAN.seal("inventory"),
     output:
         table=layout.INVENTORY,
     log:
@@ -44,9 +44,8 @@ rule inventory:
     conda:
         "../envs/l2atlas.yaml"
     params:
-        arguments=arguments(watch=[str(hosts.FOLDER)]),
-        files=named_files,
+        hosts=lambda wildcards: repr(hosts.read_all()),
     message:
         "Listing where each die is"
     shell:
-        command("inventory")
+        "{JOB} inventory --table {output.table} 2>&1 | tee {log}"

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
-from pydantic_core import from_json  # Three times as fast as `json`.
+from pydantic_core import from_json
 
 from l2atlas import files
-from l2atlas.errors import InputError
+from l2atlas.errors import DamagedFileError, InputError
 from l2atlas.plain import to_json
 
 MODEL_FORMAT_VERSION = 2  # 1 lacks `disturbed` and `analysis_settings`.
@@ -35,7 +35,7 @@ class Quantity:
 @dataclass(frozen=True)
 class Findings:
     quantities: list[Quantity] = field(default_factory=list)
-    # The result in a few sentences, for the report; every number in them is computed.
+    # The paragraphs of the experiment's template, which are filled in after the analysis.
     statements: list[str] = field(default_factory=list)
     # A few rows each. They are stacked across dies, and written as CSV and LaTeX.
     tables: dict[str, Rows] = field(default_factory=dict)
@@ -90,7 +90,7 @@ class Result:
     observations: list[str] = field(default_factory=list)
     time: str = ""  # Of the newest observation.
     unsupported: str | None = None  # Why there are no findings.
-    failed: bool = False  # That reason is a fault of the observations, not a lack of the GPU.
+    failed: bool = False  # True if the observations are at fault, and False if the GPU is unable.
     format_version: int = MODEL_FORMAT_VERSION
     disturbed: str | None = None  # Why its figures may be distorted.
     analysis_settings: dict[str, Any] = field(default_factory=dict)  # With their `seed`.
@@ -114,7 +114,7 @@ class Result:
 
     @classmethod
     def load(cls, path: Path, *, bulk: bool = True) -> Self:
-        """Without `bulk`, the model and exports are dropped: a fleet's would fill the memory."""
+        """`bulk=False` drops the model and the exports, so that many results fit in memory."""
         try:
             plain = from_json(path.read_bytes())
             if plain["format_version"] > MODEL_FORMAT_VERSION:
@@ -124,7 +124,7 @@ class Result:
             findings = Findings(**{**plain["findings"], **dropped, "quantities": quantities})
             return cls(**{**plain, "findings": findings})
         except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is not a model saved by l2atlas") from error
+            raise DamagedFileError(path) from error
 
 
 def run_name(device: str, run: str) -> str:
@@ -137,7 +137,7 @@ def cards_by_model(results: Iterable[Result]) -> dict[str, list[Result]]:
     cards: dict[str, dict[str, Result]] = {}
     for result in results:
         cards.setdefault(result.gpu["model"], {}).setdefault(result.gpu["die"], result)
-    return {model: list(own.values()) for model, own in cards.items()}
+    return {model: list(by_die.values()) for model, by_die in cards.items()}
 
 
 def in_reading_order(results: Iterable[Result]) -> list[Result]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 FORMAT_VERSION = 1
@@ -48,3 +48,7 @@ class Provenance:
             if not re.fullmatch(NAME, name):
                 raise ValueError(f"{name!r} is not a valid name")
         datetime.fromisoformat(self.time)
+
+    @property
+    def measured_at(self) -> datetime:
+        return datetime.fromisoformat(self.time).astimezone(UTC)

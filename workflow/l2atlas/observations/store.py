@@ -34,6 +34,10 @@ class Header:
     provenance: Provenance
     column_types: ColumnTypes
 
+    @property
+    def standard_path(self) -> Path:
+        return standard_path(self.provenance, self.checksum)
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -75,12 +79,17 @@ def encode(provenance: Provenance, columns: Columns, types: ColumnTypes) -> tupl
     return _replace_last(blank, _BLANK_CHECKSUM, checksum.encode()), checksum
 
 
+def standard_path(provenance: Provenance, checksum: str) -> Path:
+    """Where a probe saves an observation in the store. Outputs name it so, wherever it lies."""
+    stamp = re.sub(r"[-:]", "", provenance.time[:19])
+    name = f"{provenance.experiment}.{provenance.repeat}.{stamp}Z-{checksum[:12]}.parquet"
+    return Path(provenance.device.name, provenance.run, name)
+
+
 def save(raw: Path, provenance: Provenance, columns: Columns, types: ColumnTypes) -> Path:
     """Add an observation to the store under `raw`. No earlier file is touched."""
     content, checksum = encode(provenance, columns, types)
-    stamp = re.sub(r"[-:]", "", provenance.time[:19])
-    name = f"{provenance.experiment}.{provenance.repeat}.{stamp}Z-{checksum[:12]}.parquet"
-    path = raw / provenance.device.name / provenance.run / name
+    path = raw / standard_path(provenance, checksum)
     files.write_once(path, content)
     return path
 
@@ -105,7 +114,7 @@ def read_header(path: Path) -> Header:
 
 def read(path: Path) -> Observation:
     header, file = _open(path)
-    # One at a time, so that each is decoded in the memory of the last.
+    # Decoding one column at a time keeps the peak memory low.
     columns = (file.read([name], use_threads=False)[name] for name in header.column_types)
     return Observation(header, dict(zip(header.column_types, map(_to_numpy, columns), strict=True)))
 
@@ -126,6 +135,8 @@ def _open(path: Path) -> tuple[Header, Any]:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         metadata = file.metadata.metadata or {}
+    except MemoryError:
+        raise  # Arrow's is also an ArrowException, but says nothing about the file.
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path}: truncated, or not a Parquet file") from error
     if _PROVENANCE_KEY not in metadata or _CHECKSUM_KEY not in metadata:

@@ -1,11 +1,8 @@
 """Where derived files go, relative to the working folder. Braces are Snakemake wildcards."""
 
-from pathlib import Path
-
-from l2atlas import paths
 from l2atlas.experiments import describe
-from l2atlas.observations.catalog import Key
 
+MODELS = "results/models"
 TABLES = "results/tables"
 SUMMARY_TABLES = [
     f"{TABLES}/{name}"
@@ -15,68 +12,67 @@ SUMMARY_TABLES = [
     )
 ]
 CLAIMS = f"{TABLES}/claims.csv"
-COVERAGE, FLEET = f"{TABLES}/coverage.csv", f"{TABLES}/fleet.csv"
+COVERAGE = f"{TABLES}/coverage.csv"
+FLEET = f"{TABLES}/fleet.csv"
 INVENTORY = "results/inventory/inventory.csv"
 SIMULATORS = "results/simulators"
 PAGE = "results/report.html"
+DETAIL_PAGES = "results/report"
 ARTIFACT = "results/l2atlas-artifact.tar.gz"
-NODE_RECEIPT = "results/receipts/nodes/{node}/{run}/{probes}.json"
-CAMPAIGN_RECEIPT = "results/receipts/campaigns/{run}/{probes}.txt"
 
-_PROJECT = (
-    "Snakefile README.md CHANGELOG.md LICENSE CITATION.cff pyproject.toml reproduce .gitignore "
-    "benchmarks config docs examples kernels profiles requirements seeds tests workflow"
-)
+# A receipt's name has the time at which its invocation started, so each measurement has a new one.
+RECEIPTS = "results/receipts"
+NODE_RECEIPT = f"{RECEIPTS}/nodes/{{node}}/{{run}}/{{probes}}.{{started}}.txt"
+CAMPAIGN_RECEIPT = f"{RECEIPTS}/campaigns/{{probes}}.{{started}}.txt"
+
+# The first invocation in a folder writes one of these, and every invocation the other.
+FIRST_START = ".snakemake/l2atlas/first_start"
+LATEST_START = ".snakemake/l2atlas/latest_start"
 
 
 def receipt(experiment: str) -> str:
-    return f"results/receipts/{{slot}}/{{run}}/{experiment}.{{repeat}}.txt"
-
-
-def receipt_of(key: Key) -> str:
-    return receipt(key.experiment).format(slot=key.device, run=key.run, repeat=key.repeat)
+    return f"{RECEIPTS}/{{device}}/{{run}}/{experiment}.{{repeat}}.{{started}}.txt"
 
 
 def model(experiment: str) -> str:
-    return f"results/models/{{device}}/{{run}}/{experiment}.json"
+    return f"{MODELS}/{{device}}/{{run}}/{experiment}.json"
 
 
 def fleet_model(experiment: str) -> str:
-    return f"results/models/{experiment}.all.json"
+    return f"{MODELS}/{experiment}.all.json"
 
 
 def figures(experiment: str) -> str:
     return f"results/figures/{experiment}"
 
 
+def overview_figures(experiment: str, kind: str) -> list[str]:
+    return [f"{figures(experiment)}/{name}.{kind}" for name in describe(experiment).figures]
+
+
+def captions(experiment: str) -> str:
+    return f"{figures(experiment)}/captions.json"
+
+
+def die_figures(experiment: str) -> list[str]:
+    """An experiment without a probe only compares dies, and has no figures of a single one."""
+    spec, folder = describe(experiment), f"{figures(experiment)}/{{device}}/{{run}}"
+    return [f"{folder}/{name}.png" for name in spec.figures] if spec.columns else []
+
+
 def tables(experiment: str) -> str:
     return f"{TABLES}/{experiment}"
 
 
-def figure_files(experiment: str, kind: str) -> list[str]:
-    return [f"{figures(experiment)}/{name}.{kind}" for name in describe(experiment).figures]
-
-
 def table_files(experiment: str) -> list[str]:
-    names = ("quantities", *describe(experiment).tables)
-    own = ("sources.csv", *(f"{name}.{kind}" for name in names for kind in ("csv", "tex")))
-    return [f"{tables(experiment)}/{name}" for name in own]
+    stems = [f"{tables(experiment)}/{n}" for n in ("quantities", *describe(experiment).tables)]
+    written = [f"{stem}.{kind}" for stem in stems for kind in ("csv", "tex")]
+    return [f"{tables(experiment)}/sources.csv", *written]
 
 
 def probe_log(experiment: str) -> str:
-    return log(f"probe_{experiment}", "{slot}.{run}.{repeat}")
+    return log(f"probe_{experiment}", "{device}.{run}.{repeat}.{started}")
 
 
 def log(rule: str, job: str = "") -> str:
     return f"results/logs/{rule}/{job}.log" if job else f"results/logs/{rule}.log"
-
-
-def project_files() -> list[Path]:
-    """The code, seeds, config and docs that an artifact carries."""
-    roots = [*(paths.ROOT / name for name in _PROJECT.split()), paths.PACKAGE]
-    found = {path for root in roots for path in (root, *root.rglob("*")) if path.is_file()}
-    return sorted(
-        path
-        for path in found
-        if "__pycache__" not in path.parts and not path.is_relative_to(paths.SHIPPED)
-    )

@@ -1,8 +1,8 @@
 """What one invocation of the workflow will measure and analyse."""
 
-import hashlib
 import socket
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,161 +15,128 @@ from l2atlas.gpu.compiler import nvrtc_version
 from l2atlas.gpu.devices import Device, find_device, visible_devices
 from l2atlas.observations import catalog
 from l2atlas.observations.catalog import Key
-from l2atlas.pipeline import layout, messages
+from l2atlas.pipeline import layout, opening
 from l2atlas.pipeline.engine.invocation import Invocation
-from l2atlas.pipeline.state import attempts, hosts, receipts, seals
-from l2atlas.pipeline.state.receipts import Request
+from l2atlas.pipeline.state import hosts, receipts
+from l2atlas.pipeline.state.request import Request
 from l2atlas.pipeline.state.stored import Die, Stored
 from l2atlas.progress import say
 
 
 class WorkPlan:
+    """Snakemake knows its targets only after parsing, so what depends on them is computed late."""
+
     def __init__(self, overrides: Mapping[str, Any], invocation: Invocation) -> None:
         self.config = config = load_config(invocation.with_names_as_typed(overrides))
-        self.invocation, self.seeds = invocation, seeds()
+        self.invocation = invocation
+        self.seeds = seeds()
+        self.started = f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}"
         self.included = [name for name in NAMES if name in config.experiments]
         self.nodes = [] if config.measures_nothing else config.nodes
         self.devices = [] if config.measures_nothing or self.nodes else _find(config.devices)
         if self.devices:
             nvrtc_version()  # Fails now, with advice, rather than in each probe.
         self.everything = self.request(sources(*NAMES))
-        self.own_keys = [key for gpu in self.devices for key in self.everything.keys(gpu.name)]
-        self._seals: dict[Path, str | None] = {}  # To the GPU or node, for a job that measures.
+        self.local_keys = [key for gpu in self.devices for key in self.everything.keys(gpu.name)]
+        if invocation.is_main:
+            files.replace(Path(layout.LATEST_START), self.started)
+            if not Path(layout.FIRST_START).exists():
+                files.replace(Path(layout.FIRST_START), self.started)
 
     def request(self, experiments: Sequence[str]) -> Request:
         settings = {name: probe_settings(self.config, name) for name in experiments}
-        repeats = {name: self.config[name].get("repeats", 1) for name in experiments}
+        repeats = {n: getattr(self.config.of(describe(n)), "repeats", 1) for n in experiments}
         return Request(self.config.run, self.seeds["probe"], settings, repeats)
 
     def gpu_claims(self) -> dict[str, Callable[..., int]]:
-        """A resource for each GPU, which a probe claims if that GPU is its slot."""
+        """A Snakemake resource for each GPU, which only the probes of that GPU claim."""
         return {
-            f"gpu_{gpu.die}": lambda wildcards, name=gpu.name: int(wildcards.slot == name)
+            f"gpu_{gpu.die}": lambda wildcards, name=gpu.name: int(wildcards.device == name)
             for gpu in self.devices
         }
 
-    @cached_property
-    def stored(self) -> Stored:
-        return self.at_start
-
-    @cached_property
-    def at_start(self) -> Stored:
-        """Read when a rule first asks, since only then is a dry run known to be one."""
-        stored = self.list_stored()
-        if self.invocation.is_main:
-            messages.warn_of_observations(stored, self.config.exclude)
-            for gpu in sorted({key.device for key in self.own_keys if self._is_excluded(key)}):
-                say(f"warning: `exclude` hides what is measured on {gpu}; `devices` can skip it")
-            forced = [name for name in NAMES if self.invocation.forces(f"probe_{name}")]
-            if self.nodes and forced:
-                say("a campaign has no probe to force: give `run` a new name to measure again")
-            if not self.devices and not self.nodes:
-                wanted = self.request(sources(*self.included))
-                messages.explain_no_gpu(self.config, wanted, stored, forced)
-        if self.invocation.executes:
-            self.invocation.lift_default_rate_limit()
-            self._tidy(stored)
-        return stored
-
     def list_stored(self) -> Stored:
         return Stored(self.config.shipped, self.config.exclude)
+
+    @cached_property
+    @exit_on_failure()  # Snakemake would show an input function's error as a traceback.
+    def stored_at_start(self) -> Stored:
+        stored = self.list_stored()
+        if self.invocation.is_main:
+            self._warn(stored)
+        if self.invocation.executes and self.devices:
+            hosts.record(socket.gethostname(), self.devices)
+            for device in self.devices:
+                files.remove_leftovers(catalog.RAW / device.name / self.config.run)
+        return stored
+
+    @cached_property
+    def stored(self) -> Stored:
+        """What the rules take their inputs from. A campaign replaces it when its nodes are done."""
+        return self.stored_at_start
 
     @cached_property
     def may_measure(self) -> bool:
         return not self.invocation.targets_only(layout.ARTIFACT)
 
     @cached_property
-    def due(self) -> list[Key]:
-        """What this host will measure, if a target needs it."""
-        return [
-            key
-            for key in (self.own_keys if self.may_measure else [])
+    def due(self) -> dict[Key, str]:
+        """What this host will measure if a target needs it, and the receipt that each will have."""
+        return {
+            key: receipts.path_of(key, self.started)
+            for key in (self.local_keys if self.may_measure else [])
             if not self.everything.met_by(self.stored, key)
-            or self.invocation.forces(f"probe_{key.experiment}", layout.receipt_of(key))
-        ]
-
-    def is_due(self, experiment: str, slot: str, run: str, repeat: str) -> bool:
-        return Key(slot, run, experiment, int(repeat)) in self.due
-
-    def observed(self, experiments: Sequence[str]) -> list[str]:
-        """With the receipts that no analysis waits for, since `exclude` names their die."""
-        read = sources(*experiments)
-        paths = [path for name in read for own in self._inputs(name).values() for path in own]
-        return sorted({*paths, *(layout.receipt_of(k) for k in self.due if k.experiment in read)})
+            or self.invocation.forces_everything
+            or self.invocation.forces(f"probe_{key.experiment}")
+        }
 
     def dies(self, experiment: str) -> dict[Die, list[str]]:
-        """Those that have, or will have, all that the experiment reads; each with its inputs."""
-        first, *others = tables = [self._inputs(name) for name in describe(experiment).reads]
-        whole = (die for die in first if all(die in table for table in others))
-        return {die: [path for table in tables for path in table[die]] for die in whole}
+        """The dies that have, or will have, all that the experiment reads, with their inputs."""
+        first, *others = sets = [self._inputs(name) for name in describe(experiment).reads]
+        complete = (die for die in first if all(die in inputs for inputs in others))
+        return {die: [path for inputs in sets for path in inputs[die]] for die in complete}
 
-    def seal(self, rule: str, is_due: Callable[..., bool] | None = None) -> Callable[[Any], str]:
-        """An input function. A job that measures has a broken seal if it is due, and else none.
+    def observations(self, experiments: Sequence[str]) -> list[str]:
+        """The observations or receipts that the experiments read, for all dies."""
+        per_die = (paths for name in sources(*experiments) for paths in self._inputs(name).values())
+        return [path for paths in per_die for path in paths]
 
-        For want of it the job is left out of the DAG, where any of Snakemake's own reasons, such
-        as another command or conda environment, would start it.
-        """
+    def new_receipts(self, experiments: Sequence[str]) -> list[str]:
+        read = sources(*experiments)
+        return [receipt for key, receipt in self.due.items() if key.experiment in read]
 
-        def of_job(wildcards: Any) -> str:
-            listing = "" if is_due else self._listing
-            seal = seals.FOLDER.joinpath(rule, *wildcards, listing, "seal.json")
-            if self.invocation.is_main and seal not in self._seals:
-                _ = self.at_start  # Tidies what a seal may watch.
-                if is_due and not is_due(**wildcards):
-                    return "no measurement is due"
-                self._seals[seal] = wildcards[0] if is_due else None
-                seals.set_state(seal, intact=not is_due and seals.is_intact(seal))
-            return str(seal)
-
-        return of_job
-
-    def failed_measurements(self) -> set[str]:
-        return {name for seal, name in self._seals.items() if name and not seals.is_intact(seal)}
-
-    def failed_analyses(self) -> list[str]:
-        return sorted(filter(None, map(seals.failure_of, self._seals)))
-
-    @cached_property
-    def _listing(self) -> str:
-        """Under `--rerun-triggers mtime`, only a new seal says that other observations count."""
-        listed = "" if self.invocation.reruns_for_other_inputs else repr(self.observed(NAMES))
-        return listed and hashlib.sha256(listed.encode()).hexdigest()
-
-    def _inputs(self, source: str) -> dict[Die, list[str]]:
-        due = [key for key in self.due if key.experiment == source and not self._is_excluded(key)]
+    def _inputs(self, experiment: str) -> dict[Die, list[str]]:
+        due = {
+            key: receipt
+            for key, receipt in self.due.items()
+            if key.experiment == experiment and not self._would_be_excluded(key)
+        }
         remeasured = {(key.device, key.run) for key in due}
-        inputs = {
-            key: _receipt_or_file(key, path)
-            for key, path in self.stored.of(source).items()
-            if not (catalog.is_shipped(path) and (key.device, key.run) in remeasured)
-        } | {key: layout.receipt_of(key) for key in due}
+        stored = {
+            key: receipts.input_for(key, path)
+            for key, path in self.stored.of(experiment).items()
+            if not ((key.device, key.run) in remeasured and catalog.is_shipped(path))
+        }
         dies: dict[Die, list[str]] = {}
-        for key, path in sorted(inputs.items()):
+        for key, path in sorted((stored | due).items()):
             dies.setdefault((key.device, key.run), []).append(path)
         return dies
 
-    def _is_excluded(self, key: Key) -> bool:
-        """Whether a new observation would be left out too."""
+    def _would_be_excluded(self, key: Key) -> bool:
         (die,) = (device.die for device in self.devices if device.name == key.device)
         path = catalog.RAW / key.device / key.run / f"{key.experiment}.{key.repeat}.parquet"
         return catalog.matches(self.config.exclude, path, key.device, die, key.run)
 
-    @exit_on_failure()  # Snakemake would show an input function's error as a traceback.
-    def _tidy(self, stored: Stored) -> None:
-        if self.devices:
-            hosts.record(socket.gethostname(), self.devices)
-        for device in self.devices:
-            files.remove_leftovers(catalog.RAW / device.name / self.config.run)
-        for key in attempts.read_all():
-            if self.everything.met_by(stored, key):
-                attempts.clear(key)
-
-
-def _receipt_or_file(key: Key, observation: Path) -> str:
-    """The receipt keeps a die's inputs as they were while it was measured."""
-    receipt = Path(layout.receipt_of(key))
-    stands = receipt.exists() and receipts.observation_of(receipt) == observation
-    return str(receipt if stands and not files.is_from_the_future(receipt) else observation)
+    def _warn(self, stored: Stored) -> None:
+        opening.warn_of_observations(stored, self.config.exclude)
+        for gpu in sorted({key.device for key in self.local_keys if self._would_be_excluded(key)}):
+            say(f"warning: `exclude` hides what is measured on {gpu}; `devices` can skip it")
+        forced = [name for name in NAMES if self.invocation.forces(f"probe_{name}")]
+        if self.nodes and forced:
+            say("a campaign has no probe to force: give `run` a new name to measure again")
+        if not self.devices and not self.nodes:
+            wanted = self.request(sources(*self.included))
+            opening.explain_no_gpu(self.config, wanted, stored, forced)
 
 
 def _find(wanted: Sequence[str]) -> list[Device]:

@@ -2,14 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from l2atlas.errors import InputError
-from l2atlas.experiments.findings import ALL, SHIPPED, Result
+from l2atlas.experiments import NAMES
+from l2atlas.experiments.findings import ALL, SHIPPED, Result, in_reading_order
+from l2atlas.report.summary import write_summary
 from l2atlas.report.tables import read_csv
 
 
@@ -81,10 +84,23 @@ class ResultsFolder:
         return pd.concat(map(read_csv, found[name]), ignore_index=True)
 
     def _across_experiments(self, name: str) -> pd.DataFrame:
+        """The target of one experiment leaves this table as it was, so it may be made afresh."""
         path = self._tables / f"{name}.csv"
-        if not path.is_file():
-            raise InputError(f"{path} is missing: the target `all` writes it")
-        return read_csv(path)
+        changed = [model.stat().st_mtime for model in self.folder.glob("models/**/*.json")]
+        if path.is_file() and path.stat().st_mtime >= max(changed, default=0):
+            return read_csv(path)
+        results = in_reading_order(Result.load(model, bulk=False) for model in self._models())
+        with TemporaryDirectory() as folder:
+            write_summary(results, Path(folder))
+            return read_csv(Path(folder, path.name))
+
+    def _models(self) -> Iterator[Path]:
+        """Those that the experiments' tables were made from. Any other is of an excluded die."""
+        for name in NAMES:
+            if (sources := self._tables / name / "sources.csv").is_file():
+                for die in read_csv(sources).to_dict("records"):
+                    yield self.folder / "models" / die["device"] / die["run"] / f"{name}.json"
+                yield from self.folder.glob(f"models/{name}.all.json")
 
 
 def _require(kind: str, wanted: str, known: Iterable[str]) -> None:

@@ -7,16 +7,16 @@ import numpy as np
 
 from l2atlas.observations.store import Observation
 from l2atlas.seeds import stream
-from l2atlas.settings import OwnAnalysis
+from l2atlas.settings import AnalysisT
 
 
 @dataclass(frozen=True)
-class AnalysisJob(Generic[OwnAnalysis]):
+class AnalysisJob(Generic[AnalysisT]):
     """One die's observations from one run."""
 
     experiment: str
     by_experiment: dict[str, list[Observation]]  # For each experiment it reads, by repeat.
-    settings: OwnAnalysis  # The `analysis` part of its config section.
+    settings: AnalysisT  # The `analysis` part of its config section.
     seed: int
 
     @property

@@ -17,7 +17,7 @@ from l2atlas.gpu.serial_map import SerialMap, measure_serial_map
 from l2atlas.observations.provenance import DeviceInfo, Provenance
 from l2atlas.plain import to_plain
 from l2atlas.seeds import stream
-from l2atlas.settings import OwnSettings, Timing, stored_form
+from l2atlas.settings import SettingsT, Timing, stored_form
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class ProbeJob(Generic[OwnSettings]):
+class ProbeJob(Generic[SettingsT]):
     gpu: ExclusiveGpu
     experiment: str
     run: str
     repeat: int  # Each repeat is a process of its own.
     seed: int
-    settings: OwnSettings
+    settings: SettingsT
     timing: Timing
 
     def rng(self, *purpose: str | int) -> np.random.Generator:

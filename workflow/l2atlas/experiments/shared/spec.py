@@ -5,16 +5,16 @@ from typing import Generic
 
 from pydantic import Field
 
-from l2atlas.settings import ExperimentSettings, OwnSettings, Whole
+from l2atlas.settings import ExperimentSettings, SettingsT, Whole
 
 
 @dataclass(frozen=True)
-class Experiment(Generic[OwnSettings]):
+class Experiment(Generic[SettingsT]):
     name: str
     title: str
     question: str
     method: str  # Two lines, for the report.
-    settings: type[OwnSettings]
+    settings: type[SettingsT]
     # The names of its plots and of its findings' tables. Each is a declared output of the workflow.
     figures: tuple[str, ...] = ()
     tables: tuple[str, ...] = ()
@@ -22,7 +22,7 @@ class Experiment(Generic[OwnSettings]):
     columns: dict[str, str] = field(default_factory=dict)
     # Other experiments whose observations its analysis needs.
     also_reads: tuple[str, ...] = ()
-    # Another experiment whose models add to its figures, without being needed for them.
+    # Another experiment whose models its figures show, if they exist.
     figures_borrow: str | None = None
     # Whether a `fleet` module compares the dies with each other.
     compares_dies: bool = False

@@ -3,8 +3,8 @@
 The dies of a node are unknown until a job has run there, so its receipt stands for the whole node.
 """
 
+import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from l2atlas.experiments import NAMES, sources
@@ -12,7 +12,7 @@ from l2atlas.pipeline import layout
 from l2atlas.pipeline.plan import WorkPlan
 from l2atlas.pipeline.state import hosts
 
-_JOINER = "+"  # Between the experiments in the wildcard `probes`.
+_JOINER = "+"  # The wildcard `probes` lists experiments, as in `map+capacity`.
 
 
 class Campaign:
@@ -20,25 +20,25 @@ class Campaign:
         self._plan = plan
 
     def probes(self, *experiments: str) -> str:
-        """One allocation measures all that the targets need."""
+        """These experiments' probes and all others that the targets need, for one allocation."""
         targets = self._plan.invocation.targets
         named = targets.intersection(NAMES)
-        probes = sources(*named, *(self._plan.included if not targets or targets - named else []))
-        return _JOINER.join(sources(*probes, *experiments))
+        included = self._plan.included if not targets or targets - named else []
+        return _JOINER.join(sources(*named, *included, *experiments))
 
-    def request(self, wildcards: Any) -> dict[str, Any]:
+    def request(self, wildcards: Any) -> str:
+        request = asdict(self._plan.request(wildcards.probes.split(_JOINER)))
         # On the node, the config has passed through Snakemake, which rewrites the name `1.10`.
-        return asdict(self._plan.request(wildcards.probes.split(_JOINER))) | {"run": wildcards.run}
+        return json.dumps(request | {"run": wildcards.run})
 
-    def receipts(self, wildcards: Any) -> list[str]:
-        """A node that has lost only its receipt is left out, so that it costs no allocation."""
-        jobs = ({"node": node, **wildcards} for node in self._plan.nodes)
-        paths = ((layout.NODE_RECEIPT.format(**job), job) for job in jobs)
-        return [path for path, job in paths if Path(path).exists() or self.is_due(**job)]
+    def due_receipts(self, probes: str) -> list[str]:
+        names = {"run": self._plan.config.run, "probes": probes, "started": self._plan.started}
+        due = (node for node in self._plan.nodes if self._is_due(node, probes))
+        return [layout.NODE_RECEIPT.format(node=node, **names) for node in due]
 
     def resources(self) -> dict[str, Any]:
         config = self._plan.config
-        # The whole node brings all its GPUs; a job for a node that is down must not linger.
+        # The deadline cancels a job whose node is down or taken.
         deadline = f"--deadline=now+{config.node_wait_minutes + config.node_minutes}minutes"
         return {
             "nodes_at_once": 1,
@@ -49,10 +49,8 @@ class Campaign:
             "mem_mb": 0,
         }
 
-    def is_due(self, node: str, run: str, probes: str) -> bool:
-        plan, host = self._plan, hosts.read(node)
-        request = plan.request(probes.split(_JOINER))
+    def _is_due(self, node: str, probes: str) -> bool:
+        host, request = hosts.read(node), self._plan.request(probes.split(_JOINER))
         keys = (key for device in host.gpus for key in request.keys(device))
-        is_measured = not host.fault and all(request.met_by(plan.stored, key) for key in keys)
-        receipt = layout.NODE_RECEIPT.format(node=node, run=run, probes=probes)
-        return not is_measured or plan.invocation.forces("measure_node", receipt)
+        complete = all(request.met_by(self._plan.stored, key) for key in keys)
+        return bool(host.fault) or not complete or self._plan.invocation.forces("measure_node")

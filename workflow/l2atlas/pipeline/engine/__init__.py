@@ -1,1 +1,1 @@
-"""All that works around Snakemake."""
+"""The parts that deal with Snakemake itself."""

@@ -5,7 +5,6 @@ nothing. The first still ends with an error.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,25 +18,34 @@ from l2atlas.pipeline.plan import WorkPlan
 from l2atlas.progress import say
 
 
-def report_the_rest(plan: WorkPlan) -> None:
-    if not (failed := plan.failed_measurements()):
+def report_the_rest(plan: WorkPlan, interrupted: bool) -> None:
+    if not (failed := _unmeasured(plan)):
         return
-    advice = "Run the same command again to measure only what is missing."
-    targets, now = plan.invocation.targets, plan.list_stored()
-    has_results = any(plan.everything.met_by(now, key) for key in plan.own_keys)
-    worth_it = has_results or len(plan.devices) != 1  # Or a report would just bury the error.
-    unwanted = plan.invocation.is_cut_short or plan.invocation.was_interrupted
-    if worth_it and not unwanted and targets <= {"all", "artifact", "simulators", *NAMES}:
+    advice = "Run the same command again to measure what is missing."
+    targets, stored = plan.invocation.targets, plan.list_stored()
+    # If the only GPU gave nothing, a report of the shipped dies would just bury the error.
+    gave_nothing = len(plan.devices) == 1 and stored.newest.keys().isdisjoint(plan.local_keys)
+    stopped = interrupted or plan.invocation.is_cut_short
+    if not (gave_nothing or stopped) and targets <= {"all", "artifact", "simulators", *NAMES}:
         say("some measurements failed; building the results from the others")
         if _build(plan, sorted(targets or ["all"])):
             advice = f"The results cover the rest, as {layout.COVERAGE} shows. {advice}"
-    say(f"error: not everything was measured on {', '.join(sorted(failed))}. {advice}")
+    say(f"error: not everything was measured on {', '.join(failed)}. {advice}")
+
+
+def _unmeasured(plan: WorkPlan) -> list[str]:
+    """The GPUs and nodes that have a job without a receipt."""
+    unmade = [path for path in plan.invocation.outputs if not Path(path).exists()]
+    gpus = {key.device for key, receipt in plan.due.items() if receipt in unmade}
+    nodes = {Path(p).parts[-3] for p in unmade if p.startswith(f"{layout.RECEIPTS}/nodes/")}
+    return sorted(gpus | nodes)
 
 
 def _build(plan: WorkPlan, targets: list[str]) -> bool:
     changes: dict[str, object] = {"devices": "none"}
     if set(targets) <= set(NAMES):
         changes["experiments"] = targets  # The others were not due, so they are not missing.
+    folder_lock.hold(Path.cwd()).close()  # This invocation runs no more jobs.
     with tempfile.NamedTemporaryFile("w", suffix=".json") as config:
         json.dump(plan.config.model_dump() | changes, config)
         config.flush()
@@ -47,5 +55,4 @@ def _build(plan: WorkPlan, targets: list[str]) -> bool:
             *("--cores", str(plan.invocation.local_cores)),
             *("--nolock", "--no-hooks", "--profile", "none"),
         ]
-        environment = os.environ | {folder_lock.HELD_VARIABLE: str(Path.cwd())}
-        return subprocess.run(command, env=environment).returncode == 0
+        return subprocess.run(command).returncode == 0

@@ -1,4 +1,4 @@
-"""The source files that a job runs, so that editing one reruns just the jobs that use it."""
+"""The source files that a job runs. They are its rule's inputs, so editing one reruns the job."""
 
 import os
 import re
@@ -8,35 +8,30 @@ from pathlib import Path
 
 from l2atlas import paths
 from l2atlas.experiments import module_name
+from l2atlas.pipeline import layout
 
 # The package uses only absolute `from` imports. A pattern is several times faster than parsing.
 _IMPORT = re.compile(r"from (l2atlas[\w.]*) import (\([^)]*\)|.*)")
-_SLOW_IMPORT = re.compile(r"^ *(?:from|import) ((?:scipy|sklearn|cupy)[\w.]*)", re.MULTILINE)
-_PARTS = {"probe": "probe", "analyse": "analysis", "compare": "fleet", "present": "figures"}
 
 
-def code_of(job: str, *experiments: str) -> list[str]:
-    """The job's module, the experiments' part in it, and all that they import."""
-    waiting = _entry_modules(job, experiments)
+def code_of(job: str, experiments: Sequence[str] = (), part: str = "spec") -> list[str]:
+    """The job's module, the experiments' modules `spec` and `part`, and all that those import."""
+    waiting = [module_name(name, module) for name in experiments for module in ("spec", part)]
+    waiting.append(f"l2atlas.pipeline.jobs.{job}")
     found: set[str] = set()
     while waiting:
         path = _file_of(waiting.pop())
         if path and path not in found:
             found.add(path)
             waiting += _imports(path)
-    return sorted(found)
+    # Without its records in .snakemake/, Snakemake cannot tell which settings and observations made
+    # an output. This file is then new, so every derived file is made again.
+    return [*sorted(found), layout.FIRST_START]
 
 
-def modules_of(job: str, *experiments: str) -> list[str]:
-    """What the job will import, with the slow libraries that it imports inside functions."""
-    texts = (Path(path).read_text(encoding="utf-8") for path in code_of(job, *experiments))
-    slow = {library for text in texts for library in _SLOW_IMPORT.findall(text)}
-    return [*_entry_modules(job, experiments), *sorted(slow)]
-
-
-def _entry_modules(job: str, experiments: Sequence[str]) -> list[str]:
-    own = (module_name(n, part) for n in experiments for part in (_PARTS.get(job, "spec"), "spec"))
-    return [f"l2atlas.pipeline.jobs.{job}", *own]
+def templates_of(experiment: str) -> list[Path]:
+    folders = (paths.PACKAGE / "experiments" / name for name in (experiment, "shared"))
+    return sorted(path for folder in folders for path in folder.glob("*.j2"))
 
 
 @cache
@@ -47,6 +42,8 @@ def _file_of(module: str) -> str | None:
 
 @cache
 def _imports(path: str) -> list[str]:
-    found = _IMPORT.findall(Path(path).read_text(encoding="utf-8"))
-    names = (f"{package}.{name}" for package, own in found for name in re.findall(r"\w+", own))
-    return [*(package for package, _ in found), *names]
+    """The modules that the file imports from, and each imported name, which may be a module."""
+    modules = []
+    for package, names in _IMPORT.findall(Path(path).read_text(encoding="utf-8")):
+        modules += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    return modules

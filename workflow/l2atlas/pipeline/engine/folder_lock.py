@@ -1,51 +1,48 @@
 """One invocation at a time in a working folder.
 
-Snakemake's own lock is taken once the DAG is built, which already changes seals, and it
-outlives a kill. The kernel releases this one.
+Snakemake takes its lock only after it has planned the jobs, refuses rather than waits, and leaves
+the lock behind when it is killed. This one is taken first, and the kernel releases it.
 """
 
 import atexit
-import fcntl
-import os
 import shutil
 import socket
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from l2atlas.errors import InputError
 from l2atlas.progress import say
 
-# Set to the folder, for an invocation that works on behalf of the one holding the lock.
-HELD_VARIABLE = "L2ATLAS_HELD_FOLDER"
-
 
 @cache  # A workflow may use l2atlas as more than one module.
-def hold(folder: Path) -> None:
-    """Wait until no other invocation works there, and keep others out until this process ends."""
-    if os.environ.get(HELD_VARIABLE) == str(folder):
-        return
+def hold(folder: Path) -> ExitStack:
+    """Wait for the folder, and keep others out until the result is closed or this process ends."""
+    held = ExitStack()
+    atexit.register(held.close)
     state = folder / ".snakemake"
-    state.mkdir(exist_ok=True)
-    descriptor = os.open(state / "l2atlas.lock", os.O_RDWR | os.O_CREAT, 0o666)
+    lock = FileLock(state / "l2atlas.lock", fallback_to_soft=False)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        lock.acquire(blocking=False)
+    except Timeout:
         say("waiting for another invocation in this folder to end")
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        lock.acquire()
     except OSError:
-        return  # Some network file systems have no locks, which leaves Snakemake's own.
-    _keep_other_hosts_out(state / "l2atlas" / "holders")
-    shutil.rmtree(state / "locks", ignore_errors=True)  # Whoever left these was killed.
+        return held  # Some network file systems have no locks. Snakemake's lock still applies.
+    held.callback(lock.release)
 
-
-def _keep_other_hosts_out(holders: Path) -> None:
-    """A lock may hold on this host only, as on Lustre with `localflock`, and nothing says so."""
-    own = holders / socket.gethostname()
-    holders.mkdir(parents=True, exist_ok=True)
-    own.touch()  # Before looking, so that of two that start together at least one sees the other.
-    atexit.register(own.unlink, missing_ok=True)
-    if other := next((holder for holder in holders.iterdir() if holder != own), None):
+    # A lock may hold on this host only, as on Lustre with `localflock`. So each invocation writes
+    # its host's name, and then looks for another's.
+    holder = state / "l2atlas" / "holders" / socket.gethostname()
+    holder.parent.mkdir(parents=True, exist_ok=True)
+    holder.touch()
+    held.callback(holder.unlink, missing_ok=True)
+    if other := next((path for path in holder.parent.iterdir() if path != holder), None):
         raise InputError(
             f"an invocation on the host {other.name} is working in this folder, or was killed in "
             f"it. Wait for it to end; if it has, delete {other}."
         )
+    shutil.rmtree(state / "locks", ignore_errors=True)  # Whoever left these has ended.
+    return held

@@ -1,8 +1,8 @@
-"""What Snakemake was asked to do. Nothing else in the package looks into Snakemake.
+"""What Snakemake was asked to do. Nothing else in the package looks into Snakemake."""
 
-Targets and flags are known only once the Snakefile has been parsed.
-"""
-
+import argparse
+import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from l2atlas import paths
 from l2atlas.errors import ConfigError
 
 _NAME_KEYS = ("run", "exclude", "devices", "nodes", "overview_dies")
@@ -19,9 +20,24 @@ _NAME_KEYS = ("run", "exclude", "devices", "nodes", "overview_dies")
 class Invocation:
     workflow: Any
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Refuse what Snakemake accepts and l2atlas would get wrong."""
         if self.workflow.modifier.path_modifier.replace_prefix("results/") != "results/":
             raise ConfigError("as a module it takes no `prefix`; choose a folder with --directory")
+        # Snakemake ignores a workflow profile that it cannot find, and runs on this host.
+        parser = argparse.ArgumentParser(add_help=False)
+        parser.add_argument("--workflow-profile", default="none")
+        name = parser.parse_known_args(sys.argv[1:])[0].workflow_profile
+        # After --directory, only PWD still names the folder in which Snakemake was started.
+        roots = (
+            Path(),
+            Path(os.environ.get("PWD", ".")),
+            Path(self.workflow.main_snakefile).parent,
+        )
+        places = (root / folder / name for root in roots for folder in ("", "profiles"))
+        if self.is_main and name != "none" and not any(place.exists() for place in places):
+            known = " and ".join(sorted(path.name for path in paths.PROFILES.glob("*")))
+            raise ConfigError(f"there is no workflow profile {name!r}; l2atlas has {known}")
 
     def with_names_as_typed(self, config: Mapping[str, Any]) -> dict[str, Any]:
         """Snakemake reads the name `1.10` as 1.1, and the die id `12345e12` as 1.2345e16."""
@@ -34,59 +50,58 @@ class Invocation:
         return {**config, **{key: typed[key] for key in rewritten if key in typed}}
 
     @property
-    def targets(self) -> set[str]:
-        return {str(target) for target in self.workflow.dag_settings.targets}
-
-    @property
-    def outputs(self) -> set[str]:
-        """Of every job in the DAG."""
-        return {str(path) for job in self.workflow.dag.jobs for path in job.output}
-
-    @property
     def is_main(self) -> bool:
         """False inside a cluster's job, which parses the workflow again."""
         return bool(self.workflow.is_main_process)
 
     @property
+    def runs_handlers(self) -> bool:
+        """False for a module. Valid only while the Snakefile is parsed."""
+        return self.is_main and self.workflow.modifier.parent_modifier is None
+
+    @property
+    def uses_conda(self) -> bool:
+        methods = self.workflow.deployment_settings.deployment_method
+        return "CONDA" in {method.name for method in methods}
+
+    # What follows is known only after the Snakefile has been parsed.
+
+    @property
+    def targets(self) -> set[str]:
+        return {str(target) for target in self.workflow.dag_settings.targets}
+
+    @property
+    def outputs(self) -> set[str]:
+        """The outputs of all the jobs that the targets need, whether or not they have to run."""
+        return {str(path) for job in self.workflow.dag.jobs for path in job.output}
+
+    @property
     def executes(self) -> bool:
-        """False for a dry run, and for what only prints."""
+        """False for a dry run, and for options that only print."""
         return bool(self.is_main and self.workflow.executor_plugin and not self.workflow.dryrun)
 
     def targets_only(self, output: str) -> bool:
-        """By its path or its rule, whatever name a module has given that."""
+        """Whether the only target is this file or its rule, which a module may have renamed."""
         rules = (rule.name for rule in self.workflow.rules if output in rule.output)
         return bool(self.targets) and self.targets <= {output, *rules}
 
-    def forces(self, rule: str, output: str = "") -> bool:
-        """A module's rules have a prefix."""
-        named = map(str, self.workflow.dag_settings.forcerun)
-        forced = any(name.endswith(rule) or name == output for name in named)
-        return forced or bool(output and self.workflow.dag_settings.forceall)
+    def forces(self, rule: str) -> bool:
+        """Whether -R names the rule, perhaps with a module's prefix."""
+        return any(str(name).endswith(rule) for name in self.workflow.dag_settings.forcerun)
 
     @property
-    def reruns_for_other_inputs(self) -> bool:
-        return "INPUT" in {trigger.name for trigger in self.workflow.dag_settings.rerun_triggers}
+    def forces_everything(self) -> bool:
+        return bool(self.workflow.dag_settings.forceall)
 
     @property
     def is_cut_short(self) -> bool:
-        """By a flag, so that its targets may not exist at its end."""
-        dag = self.workflow.dag_settings
-        return bool(dag.until or dag.omit_from or self.workflow.touch)
+        """Whether an option such as --until may leave the targets unmade."""
+        settings = self.workflow.dag_settings
+        return bool(settings.until or settings.omit_from or self.workflow.touch)
 
     @property
     def had_nothing_to_do(self) -> bool:
         return bool(self.workflow.scheduler and self.executes and not len(self.workflow.dag))
-
-    @property
-    def was_interrupted(self) -> bool:
-        """By Ctrl-C or SIGTERM, which only a private attribute records."""
-        return bool(self.workflow.scheduler.running or self.workflow.scheduler._user_kill)
-
-    def lift_default_rate_limit(self) -> None:
-        """On local jobs. No flag does, and it leaves a timer for each job, repeating to the end."""
-        limit = self.workflow.scheduling_settings.max_jobs_per_timespan
-        if self.workflow.local_exec and limit and (limit.max_jobs, limit.timespan) == (100, 1):
-            self.workflow.scheduling_settings.max_jobs_per_timespan = None
 
     @property
     def local_cores(self) -> int:

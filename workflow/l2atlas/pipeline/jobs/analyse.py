@@ -19,20 +19,18 @@ _BUSY = "Another process was using the GPU during this measurement, so it may be
 
 def analyse(
     experiment: str, analysis: dict[str, Any], seed: int, observations: list[Path], model: Path
-) -> str | None:
+) -> None:
     """Snakemake runs nothing after a failed job, so a refusal is saved as the die's model."""
     settings = describe(experiment).settings.model_validate({"analysis": analysis}).analysis
-    raw = [p if p.suffix == ".parquet" else receipts.observation_of(p) for p in observations]
-    result = analyse_die(experiment, settings, seed, raw)
-    result.save(model)
-    return f"{experiment} of {result.label}: {result.status}" if result.failed else None
+    raw = [receipts.observation_of(path) for path in observations]
+    analyse_die(experiment, settings, seed, raw).save(model)
 
 
 def analyse_die(experiment: str, settings: Section, seed: int, raw: Sequence[Path]) -> Result:
     """Observations that the analysis refuses give a failed result."""
     read = [store.read(path) for path in raw]
     read.sort(key=lambda o: (o.provenance.repeat, o.provenance.experiment))
-    # A repeat can be left over from other settings, if fewer have been asked for since.
+    # If `repeats` was lowered and a setting changed, the later repeats still have the old one.
     first = {o.provenance.experiment: o.provenance.settings for o in reversed(read)}
     observations = [o for o in read if o.provenance.settings == first[o.provenance.experiment]]
     by_experiment = grouped(observations, lambda o: o.provenance.experiment)
@@ -59,7 +57,7 @@ def analyse_die(experiment: str, settings: Section, seed: int, raw: Sequence[Pat
         origin=SHIPPED if all(map(catalog.is_shipped, raw)) else MEASURED_HERE,
         findings=findings,
         gpu=cast(GpuFacts, vars(provenances[0].device)),
-        observations=[observation.header.path.name for observation in observations],
+        observations=[observation.header.standard_path.name for observation in observations],
         time=max(p.time for p in provenances),
         unsupported=unsupported,
         failed=failed,

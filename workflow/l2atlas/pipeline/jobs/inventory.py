@@ -8,8 +8,8 @@ from l2atlas.report.tables import write_csv
 
 def inventory(table: Path) -> None:
     rows = [
-        {"device": device, "host": path.stem} | entry
-        for path in sorted(hosts.FOLDER.glob("*.json"))
-        for device, entry in hosts.read(path.stem).gpus.items()
+        {"device": device, "host": name} | entry
+        for name, host in hosts.read_all().items()
+        for device, entry in host.gpus.items()
     ]
     write_csv(table, rows, ("device", "die", "host", "pci", "uuid", "model"))

@@ -1,1 +1,1 @@
-"""What a working folder holds: observations, receipts, seals, attempts and known hosts."""
+"""What a working folder holds: observations, receipts, attempts and known hosts."""

@@ -1,15 +1,17 @@
-"""Measurements that were due and have no observation. The coverage table is made from them.
+"""Measurements that were started and gave no observation. The coverage table lists them.
 
-The record is written before a probe starts and removed once it has finished, so that even a kill
+The record is written before a probe starts and removed when it has finished, so that even a kill
 leaves one.
 """
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, astuple
+from dataclasses import astuple
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from l2atlas import files
 from l2atlas.errors import BusyError
@@ -20,24 +22,24 @@ FOLDER = Path("results/attempts")
 Outcome = Literal["unfinished", "failed", "busy"]
 
 
-def _path_of(key: Key) -> Path:
-    return FOLDER / "{}.{}.{}.{}.json".format(*astuple(key))
+class Attempt(BaseModel):
+    key: Key
+    outcome: Outcome
+    time: AwareDatetime
 
 
 def record(key: Key, outcome: Outcome) -> None:
-    files.replace(_path_of(key), json.dumps({"key": asdict(key), "outcome": outcome}))
+    attempt = Attempt(key=key, outcome=outcome, time=datetime.now(UTC))
+    files.replace(_path_of(key), attempt.model_dump_json())
 
 
-def clear(key: Key) -> None:
-    _path_of(key).unlink(missing_ok=True)
-
-
-def outcome_of(key: Key) -> Outcome | None:
-    return _read(_path_of(key)).get(key)
-
-
-def read_all() -> dict[Key, Outcome]:
-    return {k: v for path in sorted(FOLDER.glob("*.json")) for k, v in _read(path).items()}
+def read_all() -> dict[Key, Attempt]:
+    found = {}
+    for path in sorted(FOLDER.glob("*.json")):
+        with suppress(FileNotFoundError, ValidationError):  # Its probe may just have finished.
+            attempt = Attempt.model_validate_json(path.read_bytes())
+            found[attempt.key] = attempt
+    return found
 
 
 @contextmanager
@@ -49,12 +51,8 @@ def attempting(key: Key) -> Iterator[None]:
         with suppress(OSError):  # The disk may be what failed.
             record(key, "busy" if isinstance(error, BusyError) else "failed")
         raise
-    clear(key)
+    _path_of(key).unlink(missing_ok=True)
 
 
-def _read(path: Path) -> dict[Key, Outcome]:
-    try:
-        plain = json.loads(path.read_bytes())
-        return {Key(**plain["key"]): plain["outcome"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        return {}
+def _path_of(key: Key) -> Path:
+    return FOLDER / "{}.{}.{}.{}.json".format(*astuple(key))

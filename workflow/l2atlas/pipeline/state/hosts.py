@@ -45,3 +45,7 @@ def record(name: str, devices: Iterable[Device], expected: int | None = None) ->
     if host != before:
         files.replace(FOLDER / f"{name}.json", json.dumps(asdict(host), indent=1))
     return host
+
+
+def read_all() -> dict[str, Host]:
+    return {path.stem: read(path.stem) for path in sorted(FOLDER.glob("*.json"))}

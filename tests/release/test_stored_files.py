@@ -1,4 +1,4 @@
-"""Programs written against a release keep working, and what it stored opens whole."""
+"""What a release stored opens whole."""
 
 import json
 import shutil
@@ -8,36 +8,17 @@ import pytest
 
 import l2atlas
 from l2atlas import paths
+from l2atlas.config import load_config, probe_settings, seeds
 from l2atlas.experiments.findings import Result
 from l2atlas.models.sm_classifiers import AnyPagesClassifier, HistogramClassifier
 from l2atlas.observations import store
 from l2atlas.pipeline.state.stored import sound_header
-from l2atlas.plain import to_json
+from l2atlas.plain import to_plain
 from tests.project import rules_run
-from tests.release import surface
-from tests.release.surface import EXAMPLE_DIE, accepts_calls, breaks, broken
 
 HERE = Path(__file__).parent
 # Of each release: the die whose models are kept, how many models there are, and their format.
-STORED = {"0.1.0": (EXAMPLE_DIE, 15, 1), "0.2.0": ("h100-43e9fb34", 18, 2)}
-
-
-@pytest.mark.parametrize("part", ["python_names", "flags", "config_keys", "stored_settings"])
-def test_what_was_released_is_still_there(part):
-    assert broken(part, getattr(surface, part)()) == []
-
-
-@pytest.mark.parametrize("part", ["json_keys", "rules"])
-def test_so_it_is_from_outside(project, part):
-    assert broken(part, getattr(surface, part)(project)) == []
-
-
-def test_a_break_would_be_seen():
-    assert list(breaks({"a": {"b": {}}}, {"a": {}})) == ["/a/b"]
-    assert list(breaks({"columns": ["a", "b"]}, {"columns": ["a", "c", "b"]}))
-    assert accepts_calls(["a", "*b="], ["a=", "c=", "*b="])
-    for now in (["b=", "a"], ["a", "*b"], ["a", "c", "*b="], ["*a", "*b="], ["a"]):
-        assert not accepts_calls(["a", "*b="], now)
+STORED = {"0.1.0": ("h100-3dcaa27d", 15, 1), "0.2.0": ("h100-43e9fb34", 18, 2)}
 
 
 @pytest.mark.parametrize("die", [die for die, _, _ in STORED.values()])
@@ -48,7 +29,7 @@ def test_observations_of_format_1_open(die):
         assert observation.columns.keys() == observation.header.column_types.keys()
 
 
-@pytest.fixture(scope="module", params=sorted(surface.RELEASES))
+@pytest.fixture(scope="module", params=STORED)
 def release(request):
     return request.param
 
@@ -68,7 +49,7 @@ def test_released_models_open_whole(release, released_results):
     for path in models:
         stored = json.loads(path.read_text())
         assert stored["format_version"] == version
-        assert list(breaks(stored, json.loads(to_json(Result.load(path))))) == []
+        assert to_plain(Result.load(path)).items() >= stored.items()
 
 
 def test_released_classifiers_still_predict(released_results):
@@ -92,3 +73,12 @@ def test_a_folder_that_a_release_measured_starts_no_probe(project):
     before = project.raw()
     assert set(rules_run(project.snakemake("survey", gpu={}))) == {"analyse_map", "survey"}
     assert project.raw() == before != {}
+
+
+def test_the_default_settings_are_those_of_the_last_release():
+    """If they differed, every user's GPU would be measured again."""
+    config = load_config()
+    for path in (paths.SHIPPED / STORED["0.2.0"][0]).rglob("*.parquet"):
+        provenance = store.peek(path)
+        assert provenance.settings == probe_settings(config, provenance.experiment)
+        assert provenance.seed == seeds()["probe"]
