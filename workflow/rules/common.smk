@@ -91,8 +91,9 @@ def observations(*experiments):
 
 
 def measurements(*experiments):
-    """The receipts of the probes that are due, even on a die that `exclude` hides."""
-    return lambda wildcards: PLAN.new_receipts(experiments)
+    """The observations, and the probes that are due on a die that `exclude` hides."""
+    used = observations(*experiments)
+    return lambda wildcards: used(wildcards) + PLAN.excluded_receipts(experiments)
 
 
 def for_each_die(experiment, *patterns):

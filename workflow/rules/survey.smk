@@ -34,7 +34,6 @@ rule survey:
 rule inventory:
     input:
         measurements(*PLAN.included),
-        observations(*PLAN.included),
         code=code_of("inventory"),
     output:
         table=layout.INVENTORY,

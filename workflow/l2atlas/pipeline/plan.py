@@ -101,9 +101,10 @@ class WorkPlan:
         per_die = (paths for name in sources(*experiments) for paths in self._inputs(name).values())
         return [path for paths in per_die for path in paths]
 
-    def new_receipts(self, experiments: Sequence[str]) -> list[str]:
-        read = sources(*experiments)
-        return [receipt for key, receipt in self.due.items() if key.experiment in read]
+    def excluded_receipts(self, experiments: Sequence[str]) -> list[str]:
+        """Those that are due, but that no analysis waits for because `exclude` names their die."""
+        due = (key for key in self.due if key.experiment in sources(*experiments))
+        return [self.due[key] for key in due if self._would_be_excluded(key)]
 
     def _inputs(self, experiment: str) -> dict[Die, list[str]]:
         due = {

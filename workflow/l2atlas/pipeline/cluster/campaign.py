@@ -11,6 +11,8 @@ from l2atlas.experiments import NAMES, sources
 from l2atlas.pipeline import layout
 from l2atlas.pipeline.plan import WorkPlan
 from l2atlas.pipeline.state import hosts
+from l2atlas.pipeline.state.request import Request
+from l2atlas.pipeline.state.stored import Stored
 
 _JOINER = "+"  # The wildcard `probes` lists experiments, as in `map+capacity`.
 
@@ -33,7 +35,9 @@ class Campaign:
 
     def due_receipts(self, probes: str) -> list[str]:
         names = {"run": self._plan.config.run, "probes": probes, "started": self._plan.started}
-        due = (node for node in self._plan.nodes if self._is_due(node, probes))
+        request, stored = self._plan.request(probes.split(_JOINER)), self._plan.stored
+        forced = self._plan.invocation.forces("measure_node")
+        due = (node for node in self._plan.nodes if forced or not _is_done(node, request, stored))
         return [layout.NODE_RECEIPT.format(node=node, **names) for node in due]
 
     def resources(self) -> dict[str, Any]:
@@ -49,8 +53,8 @@ class Campaign:
             "mem_mb": 0,
         }
 
-    def _is_due(self, node: str, probes: str) -> bool:
-        host, request = hosts.read(node), self._plan.request(probes.split(_JOINER))
-        keys = (key for device in host.gpus for key in request.keys(device))
-        complete = all(request.met_by(self._plan.stored, key) for key in keys)
-        return bool(host.fault) or not complete or self._plan.invocation.forces("measure_node")
+
+def _is_done(node: str, request: Request, stored: Stored) -> bool:
+    host = hosts.read(node)
+    keys = (key for device in host.gpus for key in request.keys(device))
+    return not host.fault and all(request.met_by(stored, key) for key in keys)
