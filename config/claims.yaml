@@ -1,7 +1,7 @@
 # The claims of: Faruk Alpay and Baris Basaran, "Non-Uniform L2 Cache Latency Across the Streaming
 # Multiprocessors of an NVIDIA L40", arXiv 2606.22588 (2026). The published figures are from its
 # abstract. They are printed beside ours, and are never an input to a result.
-# docs/verdicts.md explains the keys, and says which rules were chosen with our data in view.
+# docs/verdicts.md explains the keys.
 
 map_checks: &sound_map # Every turn passed its screening, and the launches agree.
   - { quantity: turns_bad, at_most: 0 }
@@ -19,6 +19,7 @@ claims:
     experiment: map
     published: 222-339 cycles around 279, a 52% range
     measure: Range of hit latency over SMs and slices, as a share of the fastest
+    shown: a range of {}
     bar: at least 5%, and SM means at least 1 cycle apart
     holds:
       - { quantity: load_range, what: the range, at_least: 0.05 }
@@ -56,6 +57,7 @@ claims:
     experiment: map
     published: R² 0.87
     measure: R² of that model over physical slices, on launches that it was not fitted to
+    shown: R² {}
     bar: at least 0.82
     requires: [*quiet_map]
     holds:
@@ -72,13 +74,14 @@ claims:
     experiment: map
     published: R² 0.98
     measure: R² with that term added, as one fit for the whole die
+    shown: R² {}
     bar: at least 0.93
     requires: [*quiet_map]
     holds: [{ quantity: r2_rank1, what: the fit, at_least: 0.93, allowance: *noise }]
     undecided_step: map with more launches
     sound_if: *sound_map
     remarks:
-      - { quantity: r2_cells_rank1, at_least: 0.93, only_for: differs, says: One fit for each partition would meet it. }
+      - { quantity: r2_cells_rank1, at_least: 0.93, only_for: differs, says: One fit for each partition would meet the bar. }
     beside:
       r2_cells_rank1: one fit for each partition
       r2_rank1_per_address: our reconstruction of the paper's method, with an address as a slice
@@ -86,7 +89,8 @@ claims:
     statement: The SM term repeats in two halves
     experiment: topology
     published: r 0.999, halves of 72
-    measure: Correlation of the SM means of the first half of the SMs, by number, with those of the second
+    measure: Correlation between the mean latencies of the first and the second half of the SMs
+    shown: r {}
     bar: at least 0.949
     holds: [{ quantity: halves_r, what: the correlation, at_least: 0.949 }]
     undecided_step: map with more launches
@@ -95,7 +99,7 @@ claims:
       - quantity: mirror_r
         at_least: 0.949
         only_for: differs
-        says: SMs paired across L2's partitions would meet it, though the search for pairs raises r.
+        says: SMs paired across the partitions would meet the bar, but searching for pairs inflates r.
     beside:
       mirror_r: best pairing of the two partitions' SMs
       mirror_r_shuffled: the same search on shuffled means
@@ -104,6 +108,7 @@ claims:
     experiment: patterns
     published: r 1.000
     measure: Correlation over SMs of the two least alike patterns, with slices weighted equally
+    shown: r {}
     bar: at least 0.95
     requires:
       - quantity: patterns_slices
@@ -121,6 +126,7 @@ claims:
     experiment: map
     published: RTX 5090
     measure: Highest correlation of SM means between cards of two different chips
+    shown: r {}
     bar: at most 0.95, and both chips show the effect
     table: chips
     units:
@@ -165,7 +171,7 @@ claims:
       - quantity: sm_accuracy_means
         at_most: 0.87
         only_for: holds
-        says: That is our own probe; our reconstruction of the paper's falls short.
+        says: That is our own probe. Our reconstruction of the paper's misses the bar.
     beside:
       sm_accuracy_other_pages: on other physical pages
       sm_accuracy_means: our reconstruction of the paper's method, a forest on mean latencies
@@ -175,9 +181,11 @@ claims:
     experiment: die_identity
     published: 100%; per-SM r 0.63
     measure: >-
-      How many times more two cards' maps differ than two maps of one card, with the clock fitted
-      out; the least such margin
-    bar: at least 3x
+      The margin: how many times more the two most alike cards differ than two maps of one card,
+      with the clock fitted out
+    shown: a margin of {}
+    shown_if_holds: 100% of pairs, by a margin of {}
+    bar: a margin of at least 3x
     table: margins
     units:
       cards: count
@@ -210,11 +218,11 @@ claims:
       - quantity: twin_pairs
         at_most: 0
         only_for: holds
-        says: These cards are told apart; two that share a floor plan would not be.
+        says: Two cards with the same floor plan would not be told apart.
       - quantity: classifier_other_pages
         at_most: 0.95
         only_for: holds
-        says: Our reconstruction of the paper's classifier confuses these cards on other pages.
+        says: Our reconstruction of the paper's classifier confuses the cards on other pages.
       - { quantity: twin_pairs, at_least: 1, only_for: differs, says: Some of these cards share a floor plan. }
     beside:
       cards_on_other_pages: cards compared
@@ -229,11 +237,12 @@ claims:
     experiment: stability
     published: one hour, two cards
     measure: Correlation of SM means before and after the load, at equal clocks
+    shown: r {}
     bar: at least 0.999 after an hour, on two cards
     requires:
       - quantity: soak_seconds
         at_least: 3600
-        lack: the load lasted {}, not an hour
+        lack: the load lasted less than an hour
         step: soak two cards with `preset=paper`
     holds: [{ quantity: stability_r, what: the correlation, at_least: 0.999 }]
     undecided_step: soak again, with more reps and time for the clock to return
@@ -245,6 +254,7 @@ claims:
     experiment: makespan
     published: up to 11%
     measure: Time saved against an equal split if faster SMs get more tasks, at one thread per SM
+    shown: "{} saved"
     bar: at least 1%
     holds: [{ quantity: makespan_cut_weighted, what: the saving, at_least: 0.01, needs_interval: true }]
     undecided_step: run more trials
@@ -252,7 +262,7 @@ claims:
       - quantity: makespan_cut_queue
         above: makespan_cut_weighted
         only_for: holds
-        says: But a plain queue, which needs no map, saves more.
+        says: A plain queue, which needs no map, saves more.
     beside:
       makespan_cut_queue: a plain queue, which needs no map
       makespan_cut_load: each task sent to an SM near its data
@@ -261,6 +271,7 @@ claims:
     experiment: capacity
     published: a control
     measure: Number of plateaus of latency against working-set size
+    shown: "{} plateaus"
     bar: at least 3 (L1, L2 and DRAM)
     requires:
       - quantity: capacity_sampling_error
@@ -284,7 +295,8 @@ claims:
     statement: The L2 prefetch modifiers set how many bytes a miss brings in
     experiment: prefetch
     published: a control
-    measure: Share of modifiers for which a miss at the start of a 256 B block brings in the size asked
+    measure: Whether a miss at the start of a 256 B block brings in the size asked for
+    shown: "{} of the modifiers"
     bar: all of them
     holds: [{ quantity: prefetch_followed, what: the share of modifiers followed, at_least: 1 }]
     undecided_step: measure more cold misses on an idle GPU
@@ -292,7 +304,7 @@ claims:
       - quantity: cold_miss_bytes_256b_least
         at_most: 255
         only_for: holds
-        says: But later in a block, L2::256B brings in less.
+        says: For a miss later in a block, `L2::256B` brings in less.
     beside:
       cold_miss_bytes: bytes that hit after a plain miss
       cold_miss_bytes_256b: after a miss with L2::256B
@@ -305,6 +317,7 @@ claims:
     experiment: persisting
     published: a control
     measure: Latency that the window saves on a hot set after a cold stream
+    shown: "{} saved"
     bar: at least 5%
     holds: [{ quantity: persisting_saving, what: the saving, at_least: 0.05, needs_interval: true }]
     undecided_step: measure with more reps

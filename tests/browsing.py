@@ -17,15 +17,18 @@ _SMALLEST_TEXT = """(elements) => Math.min(...elements
 
 
 @contextmanager
-def opened(browser, path):
-    """The page must raise no error, show every image, and ask for no other file."""
+def opened(browser, path, alone=True):
+    """The page must raise no error, show every image, and ask for no file from the network.
+
+    One that is mailed `alone` must ask for no other file at all.
+    """
     page, problems, requests = browser.new_page(), [], []
     page.on("console", lambda message: problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth)")
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert all(url.startswith(("data:", path.as_uri() if alone else "file:")) for url in requests)
     yield page
     assert problems == []
     page.close()
@@ -38,10 +41,7 @@ def unfold(page):
 def assert_fits_a_phone(page):
     page.set_viewport_size({"width": 390, "height": 844})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert (
-        page.locator("#claims :is(th, td, .verdict), #explore *").evaluate_all(_STICKING_OUT) == []
-    )
-    _assert_verdicts_show(page)
+    assert page.locator(".cards :is(th, td, .badge), #explore *").evaluate_all(_STICKING_OUT) == []
 
 
 def assert_prints_whole(page):
@@ -51,10 +51,3 @@ def assert_prints_whole(page):
     assert page.locator("main :is(th, td, p, li, img)").evaluate_all(_STICKING_OUT) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_PIXELS
     assert page.locator("body *").evaluate_all(_SMALLEST_TEXT) > 9.99 * PIXELS_PER_POINT
-    _assert_verdicts_show(page)
-
-
-def _assert_verdicts_show(page):
-    rows = page.locator(".claims tbody tr").count()
-    assert page.locator(".claims .verdict:visible").count() == rows >= 15
-    assert page.locator(".claims .reason:visible").count() == rows

@@ -87,7 +87,7 @@ def with_comparisons(results, folder):
 
 
 def groups_of(claim, results):
-    return next(own.groups for own in judge_claims(results) if own.name == claim)
+    return next(found.groups for found in judge_claims(results) if found.name == claim)
 
 
 def verdict_of(claim, *results):

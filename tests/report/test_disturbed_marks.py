@@ -10,7 +10,6 @@ from l2atlas.pipeline.jobs.compare import compare
 from l2atlas.readers.files import read_map
 from l2atlas.readers.options import ReadOptions
 from l2atlas.report.overview import quantity_grid
-from l2atlas.report.tables import summary_rows
 from tests.planted import partitioned_die
 from tests.report.small_results import die, written
 from tests.stored_maps import save_map
@@ -21,7 +20,7 @@ def test_every_table_tells_a_disturbed_run_from_an_idle_one(tmp_path):
     atlas = written(tmp_path, beside, die("s1-a", MEASURED_HERE, "idle"))
     for frame in (
         atlas.summary,
-        *(atlas.table("map", own) for own in ("quantities", "fits", "lines")),
+        *(atlas.table("map", name) for name in ("quantities", "fits", "lines")),
     ):
         assert frame.columns[-1] == "disturbed"
         assert list(frame["disturbed"].eq(True)) == list(frame["run"] == "beside")
@@ -37,12 +36,12 @@ def test_every_table_tells_a_disturbed_run_from_an_idle_one(tmp_path):
 
 
 def test_a_figure_that_spans_a_disturbed_run_is_marked(tmp_path, monkeypatch):
-    own = die("s1-a", MEASURED_HERE)
-    monkeypatch.setattr("l2atlas.experiments.map.fleet.combine", lambda *_: own.findings)
+    idle = die("s1-a", MEASURED_HERE)
+    monkeypatch.setattr("l2atlas.experiments.map.fleet.combine", lambda *_: idle.findings)
     for disturbed, heading in ((None, "across dies"), ("Busy.", "across dies (some disturbed)")):
-        replace(own, disturbed=disturbed).save(tmp_path / "die.json")
+        replace(idle, disturbed=disturbed).save(tmp_path / "die.json")
         compare("map", {}, [tmp_path / "die.json"], tmp_path / "all.json")
-        assert quantity_grid(summary_rows([Result.load(tmp_path / "all.json")]))[0][1:] == [heading]
+        assert quantity_grid([Result.load(tmp_path / "all.json")])[0][2:] == [heading]
 
 
 @pytest.mark.parametrize("busy", [False, True])

@@ -9,7 +9,7 @@ from l2atlas.experiments.bandwidth import figures as bandwidth
 from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Findings, Quantity, Result
 from l2atlas.experiments.line_tag import figures as line_tag
 from l2atlas.experiments.shared.plotting import FigureJob
-from l2atlas.report.figure_files import captions_in
+from l2atlas.report.captions import captions_in
 from l2atlas.report.figures import write_die_figures, write_overview
 
 
@@ -68,3 +68,4 @@ def test_a_die_is_drawn_on_request_unless_it_has_no_findings(tmp_path):
     assert list(captions_in(tmp_path / "a")) == ["strides"]
     assert (tmp_path / "a/strides.png").is_file()
     assert captions_in(tmp_path / "b") == {}
+    assert (tmp_path / "b/strides.png").is_file()

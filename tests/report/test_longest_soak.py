@@ -7,7 +7,6 @@ from l2atlas.experiments.shared.plotting import FigureJob
 from l2atlas.experiments.stability.figures import draw
 from l2atlas.report.claims import claim_rows
 from l2atlas.report.overview import headline_grid
-from l2atlas.report.tables import summary_rows
 from l2atlas.report.verdicts.judging import judge_claims
 
 
@@ -28,10 +27,10 @@ def verdicts(*results):
 
 def test_the_headline_is_of_the_longest_soaks():
     short = [soak("s1-a", "default", 60, 0.9995), soak("s1-b", "default", 61)]
-    assert headline_grid(summary_rows(short))[1][1] == "60 to 61 / 0.99950 to 0.99990"
+    assert headline_grid(short)[1][1] == "60 to 61 s / 0.99950 to 0.99990"
     results = [*short, soak("s1-b", "soak", 3600, 0.9998)]
-    header, row = headline_grid(summary_rows(results))
-    assert (header[1], row[1]) == ("S1, shipped (1 die)", "3600 / 0.99980")
+    header, row = headline_grid(results)
+    assert (header[1], row[1]) == ("S1, shipped (1 die)", "3600 s / 0.99980")
 
 
 def test_a_short_soak_gives_way_but_a_second_hour_does_not():

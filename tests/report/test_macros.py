@@ -2,9 +2,7 @@ import pytest
 
 from l2atlas.errors import AtlasError
 from l2atlas.experiments.findings import Findings, Quantity, Result
-from l2atlas.report.macros import macros
 from l2atlas.report.summary import write_summary
-from l2atlas.report.tables import summary_rows
 
 
 def result(experiment, device, quantity, value, run="default"):
@@ -12,10 +10,11 @@ def result(experiment, device, quantity, value, run="default"):
     return Result(experiment, device, run, "shipped", findings, {"model": "S1"})
 
 
-def test_a_short_macro_names_the_die_whose_figure_it_is():
+def test_a_short_macro_names_the_die_whose_figure_it_is(tmp_path):
     values = {"s1-a": None, "s1-b": 0.5, "s1-c": 0.7}
     dies = [result("map", die, "r2_additive", r2, "my_run") for die, r2 in values.items()]
-    lines = macros(summary_rows(dies)).splitlines()
+    write_summary(dies, tmp_path)
+    lines = (tmp_path / "macros.tex").read_text().splitlines()
     assert [line for line in lines if "RTwoAdditive" in line] == [
         r"\newcommand{\atlasRTwoAdditive}{0.500} % s1-b/my_run, shipped",
         r"\newcommand{\atlasRTwoAdditiveDie}{s1-b/my\_run}",

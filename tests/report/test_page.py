@@ -1,27 +1,24 @@
-"""The page of a user with mixed results, in a browser."""
+"""The pages of a user with mixed results, in a browser."""
 
 import re
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from l2atlas.experiments import NAMES
 from l2atlas.experiments.findings import (
-    ALL,
     MEASURED_HERE,
     SHIPPED,
     Findings,
-    Result,
     in_reading_order,
 )
-from l2atlas.experiments.map import fleet_table
 from l2atlas.experiments.map.figures import draw
 from l2atlas.experiments.shared.plotting import FigureJob
 from l2atlas.experiments.topology.gpcs import gpcs_by_device
-from l2atlas.report.figures import write_figures
-from l2atlas.report.html import sources
-from l2atlas.report.html.sources import PageSources
-from l2atlas.report.page import render_page
+from l2atlas.report.figures import write_overview
+from l2atlas.report.page import write_report
 from l2atlas.report.tables import write_csv
 from tests.browsing import HREFS, assert_fits_a_phone, assert_prints_whole, opened, unfold
 from tests.judged_dies import l40, mapped, with_comparisons
@@ -30,7 +27,8 @@ from tests.planted import partitioned_die
 pytestmark = pytest.mark.xdist_group("page")
 
 MARKUP = "</script><b>&"
-ADDITIVE, PARTITIONED, FAILED, OURS = (f"card-{number:08x}" for number in (1, 2, 3, 0))
+ADDITIVE, PARTITIONED, FAILED, BUSY, OURS = (f"card-{number:08x}" for number in (1, 2, 3, 4, 0))
+REASONS = {"warning": f"slice 3 is slow {MARKUP}", "unknown": "no reference"}
 READOUT = r"(\S+) \((.*?)\): (\w+) from SM (\d+) \((.*)\) to slice (\d+) .*: ([\d.]+) cycles"
 
 
@@ -59,17 +57,21 @@ def folder(results, tmp_path_factory):
     folder = tmp_path_factory.mktemp("results")
     for run in results:
         run.save(folder / "models" / run.device / run.run / f"{run.experiment}.json")
-    write_figures("map", of(results, "map"), folder / "figures/map", [], of(results, "topology"))
-    coverage = [
-        {"device": run.device, "run": run.run, "origin": run.origin, "status": "measured"}
-        for run in of(results, "map")
-        if run.device != ALL
-    ]
-    write_csv(folder / "tables/coverage.csv", coverage, [*coverage[0], "missing", "note"])
-    figures = dict.fromkeys(fleet_table.COLUMNS, 1.5) | {"previous_run": "long" * 16}
-    write_csv(folder / "tables/fleet.csv", [figures | {"device": OURS, "run": "x" * 64}] * 5)
-    (folder / "report.html").write_text(render_page(PageSources(folder, results, NAMES, [MARKUP])))
+    write_overview("map", of(results, "map"), folder / "figures/map", [OURS])
+    write_survey(folder, {PARTITIONED: "warning", ADDITIVE: "ok", OURS: "ok"})
+    write_report(folder, results, NAMES, [MARKUP])
     return folder
+
+
+def write_survey(folder, statuses):
+    """With one die that was due and busy."""
+    busy = {"device": BUSY, "origin": MEASURED_HERE, "status": "busy"}
+    write_csv(folder / "tables/coverage.csv", [busy | {"missing": "map", "note": "it was in use"}])
+    fleet = [
+        {"device": die, "run": "default", "status": status, "reason": REASONS.get(status)}
+        for die, status in statuses.items()
+    ]
+    write_csv(folder / "tables/fleet.csv", fleet, ["device", "run", "status", "reason"])
 
 
 @pytest.fixture
@@ -91,48 +93,118 @@ def read_out(page, results):
 
 
 def test_the_users_gpu_comes_first(page):
-    assert "Measured here: 3 dies (L40)" in page.inner_text("#whose")
+    assert "4 dies (physical GPUs) measured here, and 1 shipped" in page.inner_text("#whose")
     assert page.inner_text("#readout").startswith(f"{ADDITIVE} ({MEASURED_HERE})")
-    assert page.locator("#findings .whose").first.inner_text().endswith(MEASURED_HERE)
-    assert page.locator("#map h4").all_inner_texts() == [
-        "L40, measured here (3 dies)",
-        f"S1 {MARKUP}, shipped (1 die)",
-    ]
+    assert page.locator("#findings .note a").first.inner_text() == "2 dies measured here (L40)"
+
+
+def test_the_three_answers_fit_the_first_screen_of_a_laptop(page):
+    claims, normal, kernel = page.locator("#answers dd").all_inner_texts()
+    assert "on every die measured here" in claims
+    assert f"1 of your 4 dies needs a look, starting with {PARTITIONED} (slice 3" in normal
+    assert "l2atlas run locality makespan" in kernel
+    box = page.locator("#answers").bounding_box()
+    assert box["y"] + box["height"] < page.viewport_size["height"]
+
+
+@pytest.mark.parametrize(
+    ("statuses", "answer"),
+    [
+        ({ADDITIVE: "ok"}, f"Yes: {ADDITIVE} shows no fault."),
+        ({ADDITIVE: "unknown"}, "We cannot tell (no reference)."),
+        ({ADDITIVE: "warning"}, "No, take a look at"),
+        ({}, "We cannot tell (there is no map to judge)."),
+    ],
+)
+def test_only_a_status_of_ok_makes_a_gpu_normal(results, tmp_path, statuses, answer):
+    write_survey(tmp_path, statuses)
+    write_csv(tmp_path / "tables/coverage.csv", [], ["device"])
+    write_report(tmp_path, of(results, "topology", ADDITIVE), [])
+    assert answer in (tmp_path / "report.html").read_text()
+
+
+def test_every_die_has_a_status_or_says_why_not_and_the_worst_is_first(page):
+    rows = [" ".join(row.split()) for row in page.locator(".dies tbody tr").all_inner_texts()]
+    assert [row.split()[0] for row in rows] == [PARTITIONED, ADDITIVE, FAILED, BUSY, OURS]
+    assert rows[0].endswith(f"warning Slice 3 is slow {MARKUP}.")
+    assert rows[2].endswith("None, as it has no usable map.")
+    assert rows[3].endswith("Not measured: map. It was in use.")
 
 
 def test_a_failed_analysis_is_named_and_its_words_stay_text(page):
-    assert page.locator("header .warning").all_inner_texts() == [
-        f"Left out: map of {FAILED} (measured here): analysis failed: no {MARKUP}.",
-        f"Left out: {MARKUP}.",
+    assert page.locator("#warnings li").all_inner_texts()[:2] == [
+        f"Left out: map of {FAILED} (measured here). Analysis failed: no {MARKUP}.",
+        f"Left out: {MARKUP}",
     ]
-    assert f"On {FAILED}: Analysis failed" in page.inner_text("#map .summaries")
     assert FAILED not in page.inner_text("#die")
 
 
 def test_mixed_verdicts_name_their_dies(page):
+    unfold(page)
     users, shipped = page.locator("#claim-additive .outcome").all_inner_texts()
-    assert users.startswith("differs on 1 of 3 dies. A replication.")
-    assert users.splitlines()[-3:] == [
-        f"Holds on {ADDITIVE}. The fit meets the bar.",
-        f"Differs on {PARTITIONED}.",
-        f"Not tested on {FAILED}. Analysis failed: no {MARKUP}.",
+    assert users.startswith("differs on 1 of 3 dies R²")
+    assert (users.endswith("a replication"), shipped.endswith("shipped")) == (True, True)
+    assert page.locator("#claim-additive details p").all_inner_texts() == [
+        f"Differs: {PARTITIONED}, {OURS}.",
+        f"Holds: {ADDITIVE}.",
+        f"Not tested: {FAILED}.",
     ]
-    assert "replication" not in shipped
-    assert page.locator("#claim-nonuniform .verdict").first.inner_text() == "holds"
-    assert page.inner_text("#claim-capacity .verdict") == "not tested"
+    assert page.inner_text("#claim-capacity .badge") == "not tested"
 
 
-def test_an_experiment_with_no_observations_says_so(page):
-    for name in set(NAMES) - {"map", "topology", "die_identity"}:
-        assert page.inner_text(f"#{name} .absent").startswith("Not measured.")
-    assert page.locator("#map .absent").count() == 0
-    for link in page.locator("a[href^='#']").evaluate_all(HREFS):
-        assert page.locator(link).count() == 1
+def test_every_link_within_the_report_leads_somewhere(page, folder):
+    for link in page.locator("a[href^='#'], a[href^='report/']").evaluate_all(HREFS):
+        file, _, anchor = link.partition("#")
+        assert f'id="{anchor}"' in (folder / (file or "report.html")).read_text() or not anchor
+
+
+def test_an_experiments_page_has_its_figures_and_every_die(browser, folder):
+    assert "Not measured." in (folder / "report/capacity.html").read_text()
+    with opened(browser, folder / "report/map.html", alone=False) as page:
+        assert f"no {MARKUP}" in page.inner_text("header .absent")
+        assert page.locator("figure a img").count() == 3
+        assert page.locator("details.die").count() == 3
+        assert "Latency of a load, mean" in page.inner_text("#quantities")
+        unfold(page)
+        assert_fits_a_phone(page)
+        assert_prints_whole(page)
+
+
+def test_a_click_pins_a_cell_and_a_second_lets_go(page, results):
+    here, there = {"x": 5, "y": 5}, {"x": 200, "y": 200}
+    page.click("#heat-map", position=here)
+    page.hover("#heat-map", position=there)
+    assert read_out(page, results)["cell"] == (0, 0)
+    page.click("#heat-map", position=here)
+    page.hover("#heat-map", position=there)
+    assert read_out(page, results)["cell"] != (0, 0)
+
+
+def test_an_sm_and_a_slice_can_be_asked_for_on_any_die(page, results):
+    page.fill("#sm", "7")
+    page.fill("#slice", "5")
+    assert re.search("SM 7 .* slice 5 ", page.inner_text("#readout"))
+    assert read_out(page, results)["die"] == ADDITIVE
+    page.select_option("#die", index=1)  # Its SMs have even numbers.
+    assert page.inner_text("#readout").endswith("has no such SM.")
+    page.fill("#sm", "46")
+    assert read_out(page, results)["die"] == PARTITIONED
+
+
+def test_the_map_that_is_shown_downloads_as_csv(page, results):
+    page.select_option("#die", index=1)
+    with page.expect_download() as download:
+        page.click("#csv")
+    assert download.value.suggested_filename == f"{PARTITIONED}-load.csv"
+    cells = pd.read_csv(download.value.path()).pivot(index="sm", columns="slice", values="cycles")
+    model = of(results, "map", PARTITIONED)[0].findings.model
+    assert list(cells.index) == model["sms"]
+    np.testing.assert_allclose(cells, model["cycles"]["load"], atol=0.051)
 
 
 def test_the_map_is_read_with_the_keyboard_alone(page, results):
     page.focus("#die")
-    for key in ("ArrowDown", "Tab", "ArrowDown", "Tab", "Home", "PageUp"):
+    for key in ("ArrowDown", "Tab", "ArrowDown", *["Tab"] * 4, "Home", "PageUp"):
         page.keyboard.press(key)
     scrolled, start = page.evaluate("scrollY"), read_out(page, results)
     assert (start["die"], start["op"], start["cell"]) == (PARTITIONED, "atomic", (0, 0))
@@ -181,48 +253,28 @@ def test_after_back_the_map_is_the_one_that_the_menus_name(page, results, tmp_pa
     assert page.evaluate(picture) == before
 
 
-def test_a_die_unfolds_with_the_keyboard(page):
-    die = page.locator("#map details", has_text=PARTITIONED).first
-    assert die.locator("img:visible").count() == 0
-    die.locator("summary").press("Enter")
-    assert die.locator("img:visible").count() == 3
-
-
-def test_it_fits_a_phone(page):
+def test_it_fits_a_phone_and_prints_at_ten_points_with_nothing_cut(page):
     unfold(page)
     assert_fits_a_phone(page)
-
-
-def test_it_prints_at_ten_points_with_nothing_cut(page):
-    unfold(page)
     assert_prints_whole(page)
 
 
-def test_the_users_dies_keep_their_room_and_each_experiment_has_its_own(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_DIES_SHOWN", 2)
-    runs = [("map", "a", SHIPPED), ("map", "b", SHIPPED), ("map", "z", MEASURED_HERE)]
-    runs.append(("bandwidth", "c", SHIPPED))
-    found = (Result(name, die, "default", origin, Findings()) for name, die, origin in runs)
-    page = PageSources(tmp_path, in_reading_order(found), ["map", "bandwidth"])
-    assert [run.name for run in page.shown("map")] == ["z", "a"]
-    assert (page.not_shown("map"), page.not_shown("bandwidth")) == (["b"], [])
-
-
-def test_dies_that_do_not_fit_are_named_and_can_be_asked_for(folder, results, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_DIES_SHOWN", 1)
-    html = render_page(PageSources(folder, results, ["map"], [], [OURS, "card-typo"]))
+def test_maps_that_do_not_fit_are_counted_and_can_be_asked_for(
+    folder, results, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("l2atlas.report.explorer.MAX_CELLS", 1)
+    for part in ("models", "figures", "tables"):
+        (tmp_path / part).symlink_to(folder / part)
+    write_report(tmp_path, results, ["map"], [], [OURS, "card-typo"])
+    html = (tmp_path / "report.html").read_text()
     assert re.findall(r"<option value=.*?>(\S+)", html) == [OURS]
-    others = f"{ADDITIVE} and {PARTITIONED}"
-    assert f"no room here for {others};" in html
-    assert f"no room for {others}." in html
+    assert "no room for 2 more maps" in html
     assert "<code>card-typo</code>, and there is no such die" in html
-    assert "leaves out <code>capacity</code>" in html
+    assert "leaves out <code>patterns</code>" in html
 
 
-def test_a_page_with_no_observations_says_so(browser, tmp_path):
+def test_a_page_with_no_observations_says_so(tmp_path):
     for name in ("coverage", "fleet"):
         write_csv(tmp_path / f"tables/{name}.csv", [], ["device", "status"])
-    (tmp_path / "report.html").write_text(render_page(PageSources(tmp_path, [], NAMES)))
-    with opened(browser, tmp_path / "report.html") as page:
-        assert "There are no observations yet" in page.inner_text("#whose")
-        assert_fits_a_phone(page)
+    write_report(tmp_path, [], NAMES)
+    assert "There are no observations yet" in (tmp_path / "report.html").read_text()

@@ -11,10 +11,10 @@ import pytest
 from l2atlas.experiments import NAMES, describe
 from l2atlas.paths import SHIPPED
 from l2atlas.report.artifact import TOP_FOLDER
+from l2atlas.report.rendering import wording_of
 from l2atlas.report.verdicts.rules import load_rules
 from tests.browsing import HREFS, assert_fits_a_phone, assert_prints_whole, opened, unfold
 from tests.project import ROOT, Project, rules_run
-from tests.release import surface
 
 pytestmark = pytest.mark.xdist_group("shipped")
 
@@ -55,13 +55,12 @@ def test_the_claim_rules_name_real_quantities(built):
     named = set()
     for rule in load_rules().values():
         limits = [*rule.holds, *rule.requires, *rule.sound_if]
-        named |= {*rule.beside, *(own.quantity for own in limits)} - set(rule.units)
+        named |= {*rule.beside, *(limit.quantity for limit in limits)} - set(rule.units)
     assert named <= {row["quantity"] for row in built.table("summary.csv")}
 
 
-@pytest.mark.parametrize("document", ["README.md", "docs/results.md"])
-def test_the_figures_in_the_docs_are_those_of_the_summary(built, document):
-    source, text = generated_part(document)
+def test_the_findings_in_the_readme_are_those_of_the_summary(built):
+    source, text = generated_part("README.md")
     assert text == (built.folder / source).read_text(), "run docs/update"
 
 
@@ -119,31 +118,43 @@ def test_the_main_tables_fit_one_page(built, tmp_path, table):
     assert not re.search("Overfull|too large", log)
 
 
-def test_the_page_fits_a_phone_and_a_sheet_of_a4(built, browser):
-    with opened(browser, built.folder / "results/report.html") as page:
-        assert page.locator("#hierarchy td", has_text="Does a store write").first.is_visible()
+def test_the_report_is_short_and_small_enough_to_mail(built, browser):
+    path = built.folder / "results/report.html"
+    assert path.stat().st_size <= 3 * 2**20
+    with opened(browser, path) as page:
         unfold(page)
+        assert len(page.inner_text("body").split()) <= 3500
         assert_fits_a_phone(page)
         assert_prints_whole(page)
+    assert len((built.folder / "results/tables/findings.md").read_text().split()) <= 230
 
 
-def test_every_released_output_column_quantity_and_macro_is_still_written(built):
-    assert surface.broken("outputs", surface.outputs(built.folder)) == []
+def test_every_quantity_has_a_plain_heading(built):
+    assert {row["quantity"] for row in built.table("summary.csv")} <= set(wording_of("quantities"))
 
 
-def test_every_die_has_its_figures_on_the_page(built, browser):
-    with opened(browser, built.folder / "results/report.html") as page:
-        for name in set(NAMES) - {"die_identity"}:  # Whose figures hold all dies.
+def test_no_headline_comes_from_a_race_against_a_rival_without_cache_hints(built):
+    """Such a rival made the list look-ups seem to save up to 31%, where a fair race loses."""
+    rows = (row for row in built.table("summary.csv") if row["quantity"] == "list_lookups_cut")
+    assert max(float(row["value"]) for row in rows if row["value"]) < 0.1
+
+
+def test_every_experiments_page_has_its_dies_and_fits_a_phone_and_a_sheet(built, browser):
+    folder = built.folder / "results/report"
+    for name in NAMES:
+        with opened(browser, folder / f"{name}.html", alone=False) as page:
             dies = len(built.table(f"{name}/sources.csv"))
-            figures = page.locator(f"#{name} > figure").count()
-            assert bool(figures) == bool(dies)
-            assert page.locator(f"#{name} details figure").count() == figures * dies * (dies > 1)
-        for link in page.locator("a[href^=tables], a[href^=figures]").evaluate_all(HREFS):
-            assert (built.folder / "results" / link).exists()
+            assert page.locator("details.die").count() == dies
+            assert bool(page.locator("figure").count()) == bool(dies)
+            for link in page.locator("a[href^='../']").evaluate_all(HREFS):
+                assert (folder / link.partition("#")[0]).exists()
+            unfold(page)
+            assert_fits_a_phone(page)
+            assert_prints_whole(page)
 
 
 def test_the_recipe_in_the_docs_runs(built):
-    recipe = re.search(r"```python\n(.*?)```", (ROOT / "docs/paper.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```python\n(.*?)```", (ROOT / "docs/report.md").read_text(), re.DOTALL)[1]
     assert len(recipe.splitlines()) <= 10
     assert "nonuniform" in built.python("-c", recipe).stdout
     assert built.table("map/fits.csv")[0]["device"] in (built.folder / "dies.tex").read_text()

@@ -5,10 +5,10 @@ import csv
 import pytest
 
 from l2atlas.experiments.findings import Findings, Quantity, Result
-from l2atlas.report import latex
-from l2atlas.report.numbers import format_estimate, format_value
+from l2atlas.report.numbers import format_estimate, format_range, format_value
 from l2atlas.report.overview import MAX_DIE_COLUMNS, headline_grid, quantity_grid
-from l2atlas.report.tables import summary_rows, write_csv
+from l2atlas.report.rendering import TEMPLATES
+from l2atlas.report.tables import write_csv
 
 
 def die(device, origin, *quantities):
@@ -37,16 +37,34 @@ def test_values(value, unit, text):
     assert format_value(value, unit) == text
 
 
+@pytest.mark.parametrize(
+    ("values", "unit", "text"),
+    [
+        ([0.99996], "r", "0.99996"),
+        ([-0.0365, 0.12], "R2", "-0.036 to 0.120"),
+        ([0.0003, 0.995], "fraction", "0.03% to 99.5%"),
+        ([0.9997, 0.874], "fraction", "87% to 99.97%"),
+        ([245.1, 245.4], "cycles", "245 cycles"),
+        ([5031, 11759], "count", "5,031 to 11,759"),
+        ([28.11 * 2**20, 29 * 2**20], "bytes", "28.1 to 29 MiB"),
+        ([128, 2**20], "bytes", "128 B to 1 MiB"),
+        ([0, 1], "boolean", "no or yes"),
+    ],
+)
+def test_ranges(values, unit, text):
+    assert format_range(values, unit) == text
+
+
 def test_a_lower_bound_says_so_everywhere():
-    rows = summary_rows([die("s1-a", "shipped", Quantity("slices", "count", 93, 93, None))])
-    assert format_estimate(rows[0]) == "at least 93"
-    assert headline_grid(rows)[1][1] == "at least 93"
+    slices = Quantity("slices", "count", 93, 93, None)
+    assert format_estimate(slices) == "at least 93"
+    assert headline_grid([die("s1-a", "shipped", slices)])[1][1] == "at least 93"
 
 
 def test_headlines_keep_the_users_dies_apart():
     counts = [("s1-a", "measured here", 8), ("s1-b", "shipped", 10), ("s1-c", "shipped", 12)]
     results = [die(name, origin, Quantity("slices", "count", n)) for name, origin, n in counts]
-    header, row = headline_grid(summary_rows(results))
+    header, row = headline_grid(results)
     assert header[1:] == ["S1, measured here (1 die)", "S1, shipped (2 dies)"]
     assert row[1:] == ["8", "10 to 12"]
 
@@ -54,17 +72,26 @@ def test_headlines_keep_the_users_dies_apart():
 def test_a_headline_of_fewer_dies_than_its_column_says_so():
     slices, size = Quantity("slices", "count", 8), Quantity("near_capacity_bytes", "bytes", 128)
     results = [die("s1-a", "shipped", slices, size), die("s1-b", "shipped", slices)]
-    assert [row[1] for row in headline_grid(summary_rows(results))[1:]] == ["8", "128 B (1 die)"]
+    assert [row[1] for row in headline_grid(results)[1:]] == ["8", "128 B (1 die)"]
 
 
 def test_dies_beyond_the_last_column_are_counted():
     slices = Quantity("slices", "count", 8)
     results = [die(f"s1-{number}", "shipped", slices) for number in range(MAX_DIE_COLUMNS + 2)]
-    assert quantity_grid(summary_rows(results))[0][-1] == "and 2 more in summary.csv"
+    assert quantity_grid(results)[0][-1] == "and 2 more in summary.csv"
 
 
 def test_latex_is_escaped():
-    assert latex.escape(r"\input{a_b} 5% & $") == r"\textbackslash{}input\{a\_b\} 5\% \& \$"
+    assert (
+        TEMPLATES.filters["latex"](r"\input{a_b} 5% & $")
+        == r"\textbackslash{}input\{a\_b\} 5\% \& \$"
+    )
+
+
+def test_only_code_is_marked_up():
+    assert TEMPLATES.filters["prose"]("Run `a <b>` & <i>") == (
+        "Run <code>a &lt;b&gt;</code> &amp; &lt;i&gt;"
+    )
 
 
 def test_csv_holds_no_formula(tmp_path):

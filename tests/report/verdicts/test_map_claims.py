@@ -7,7 +7,6 @@ import pytest
 
 from l2atlas.experiments.findings import MEASURED_HERE
 from l2atlas.report.claims import claim_rows, tallies
-from l2atlas.report.takeaways.key_findings import key_findings
 from l2atlas.report.verdicts.judging import judge_claims
 from tests.judged_dies import L40, groups_of, l40, mapped, shipped, verdict_of, with_comparisons
 from tests.planted import PlantedDie, partitioned_die
@@ -63,7 +62,7 @@ def test_two_l40s_replicate_the_paper_with_our_dies_and_without(two_l40s, our_di
     alone = users(with_comparisons(two_l40s, tmp_path))
     for claim in OF_ONE_MODEL:
         group = alone[claim]
-        assert (claim, group.verdict, group.replication, len(group.dies)) == (
+        assert (claim, group.verdict, group.replication, len(group.by_die)) == (
             claim,
             "holds",
             True,
@@ -82,26 +81,6 @@ def test_two_l40s_replicate_the_paper_with_our_dies_and_without(two_l40s, our_di
     ]
 
 
-def test_the_findings_speak_of_the_users_gpu(two_l40s, our_dies, tmp_path):
-    def findings_of(dies):
-        results = with_comparisons(dies, tmp_path)
-        return key_findings(results, judge_claims(results))
-
-    findings = findings_of(two_l40s + our_dies)
-    assert {own.dies for own in findings} == {"2 L40 dies, measured here"}
-    said = " ".join(own.headline for own in findings)
-    for words in (
-        "one partition",
-        "as on the paper's L40",
-        "do not single out wire",
-        "each of these cards",
-    ):
-        assert words in said
-    ours = " ".join(own.headline for own in findings_of(our_dies))
-    assert "2 partitions" in ours
-    assert "Unlike on the paper's L40" in ours
-
-
 def test_two_chips_generalize_but_two_products_of_one_chip_cannot(two_l40s, our_dies, tmp_path):
     groups = groups_of("generalizes", with_comparisons(two_l40s + our_dies, tmp_path))
     assert [(group.origin, group.verdict) for group in groups] == [
@@ -109,7 +88,7 @@ def test_two_chips_generalize_but_two_products_of_one_chip_cannot(two_l40s, our_
         ("measured here and shipped", "holds"),
         ("shipped", "not tested"),
     ]
-    assert groups[1].beside["two H200 cards"] == "r 0.9997"
+    assert groups[1].beside["correlation of SM means, H200 against H200"] == "0.9997"
 
     def beside_the_first(model, chip, card):
         other = replace(card, device="other", gpu=card.gpu | {"die": "other", "model": model})
@@ -141,7 +120,7 @@ def test_noise_differs_unless_a_clock_explains_it(tmp_path):
     drifting = mapped(tmp_path, small_l40(drift=(-0.3, 0, 0.3)), 2)
     (group,) = groups_of("noise", drifting)
     assert group.verdict == "not tested"
-    assert "a clock moved" in group.reason.lower()
+    assert "a clock moved" in group.runs[0].reason.lower()
 
 
 def test_noise_that_merges_the_slices_does_not_make_the_model_fit(tmp_path):
@@ -156,7 +135,7 @@ def test_noise_that_merges_the_slices_does_not_make_the_model_fit(tmp_path):
 def test_twins_differ_and_one_card_or_a_disturbed_one_is_not_tested(tmp_path):
     def judged(*results):
         (group,) = groups_of("die_identity", with_comparisons(results, tmp_path))
-        return group.verdict, group.reason
+        return group.verdict, " ".join(group.runs[0].remarks)
 
     first, twin = (mapped(tmp_path, small_l40(), number)[1] for number in (1, 2))
     verdict, reason = judged(first, twin)
@@ -176,7 +155,7 @@ def test_a_repeat_on_the_same_pages_does_not_count(tmp_path):
     cards = [mapped(tmp_path, SamePages(**vars(l40(n, 24, 12))), n)[1] for n in (1, 2)]
     (group,) = groups_of("die_identity", with_comparisons(cards, tmp_path))
     assert (group.model, group.verdict) == (L40, "not tested")
-    assert "other physical pages" in group.reason
+    assert "other physical pages" in group.runs[0].reason
 
 
 def test_the_quick_preset_never_contradicts_the_default(tmp_path):

@@ -102,5 +102,5 @@ def test_makespan(tmp_path):
 
     (group,) = groups_of("makespan", [shipped(tmp_path, "makespan")])
     assert group.verdict == "holds"
-    assert "a plain queue, which needs no map, saves more" in group.reason
+    assert group.runs[0].remarks == ["A plain queue, which needs no map, saves more."]
     assert verdict_of("makespan", shipped(tmp_path, "makespan", edit=slowed)) == "differs"

@@ -5,11 +5,8 @@ from dataclasses import replace
 import pytest
 
 from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Findings, Quantity, Result
-from l2atlas.report.claims import CLAIM_COLUMNS, claim_rows, tallies
-from l2atlas.report.claims_by_model import claims_latex
-from l2atlas.report.groups import die_groups
-from l2atlas.report.html.claims import dies_by_verdict
-from l2atlas.report.takeaways.markdown import findings_markdown
+from l2atlas.report.claims import CLAIM_COLUMNS, claim_rows, standings, tallies
+from l2atlas.report.summary import write_summary
 from l2atlas.report.verdicts.judging import judge_claims
 from tests.judged_dies import groups_of, verdict_of
 
@@ -57,7 +54,7 @@ def test_a_claim_that_the_config_leaves_out_says_so():
 def test_the_whole_interval_must_be_on_one_side_of_the_bar(die, verdict):
     (group,) = groups_of("additive", [die])
     assert group.verdict == verdict
-    assert ("Missing step" in group.reason) == (verdict == "not tested")
+    assert ("Missing step" in group.runs[0].reason) == (verdict == "not tested")
 
 
 def test_a_gain_needs_an_interval():
@@ -76,7 +73,7 @@ def test_a_disturbed_run_counts_only_if_its_own_checks_pass():
     timed = result("makespan", makespan_cut_weighted=(0.05, 0.04, 0.06))
     (group,) = groups_of("makespan", [disturbed(timed)])
     assert group.verdict == "not tested"
-    assert group.reason.startswith("Another process")
+    assert group.runs[0].reason.startswith("Another process")
 
 
 def test_each_model_and_origin_is_judged_apart_and_the_users_come_first():
@@ -86,7 +83,7 @@ def test_each_model_and_origin_is_judged_apart_and_the_users_come_first():
         fitted(0.9, device="t-a", model="NVIDIA L40S"),
         fitted(0.9, device="u-a", model="NVIDIA L40"),
     ]
-    assert [(g.group, g.verdict, g.replication) for g in groups_of("additive", dies)] == [
+    assert [(g.label, g.verdict, g.replication) for g in groups_of("additive", dies)] == [
         ("Synthetic S1, measured here", "holds", False),
         ("L40S, measured here", "holds", False),
         ("L40, measured here", "holds", True),
@@ -97,25 +94,37 @@ def test_each_model_and_origin_is_judged_apart_and_the_users_come_first():
 def test_a_models_verdict_hides_no_die():
     dies = [fitted(0.9), fitted(0.2, device="s1-b"), fitted((0.95, 0.7, 1), device="s1-c")]
     (group,) = groups_of("additive", dies)
-    assert (group.verdict, group.value) == ("differs", "0.20 to 0.95")
+    assert (group.verdict, group.value) == ("differs", "R² 0.20 to 0.95")
     assert group.extent == "on 1 of 3 dies"
 
 
-def test_a_claim_that_holds_on_only_some_dies_says_so_wherever_it_stands():
+def test_a_claim_that_holds_on_only_some_dies_says_so_wherever_it_stands(tmp_path):
     dies = [fitted(0.9), *(fitted((0.9, 0.7, 1), device=name) for name in ("s1-b", "s1-c"))]
     dies.append(result("map", "t-a", "T", load_min=1, load_max=2, sm_mean_spread=1))
-    claims = judge_claims(dies)
-    assert r"\textbf{holds on 1 of 3 dies}" in claims_latex(claims, die_groups(dies))
-    assert "**holds** (1): `additive` (on 1 of 4 dies)" in findings_markdown(dies, claims)
+    write_summary(dies, tmp_path)
+    assert r"\textbf{holds on 1 of 3 dies}" in (tmp_path / "claims.tex").read_text()
+    findings = (tmp_path / "findings.md").read_text()
+    assert "| mixed | `additive` (holds on 1 die, not tested on 3) |" in findings
 
 
-def test_each_die_that_departs_from_its_models_verdict_has_its_own_reason():
-    wide = [fitted((0.9, 0.7, 1), device=name) for name in ("s1-b", "s1-c")]
-    (group,) = groups_of("additive", [fitted(0.9), *wide, fitted(0.9, 0.5, device="s1-d")])
-    holding, undecided, noisy = dies_by_verdict(group)
-    assert holding == "Holds on s1-a."
-    assert undecided.startswith("Not tested on s1-b and s1-c. The interval")
-    assert noisy.startswith("Not tested on s1-d. Noise is")
+def test_the_standings_are_those_of_the_users_dies_if_there_are_any():
+    shipped = fitted(0.2, origin=SHIPPED)
+    assert standings(judge_claims([shipped]))["differs"] == {"additive": {"differs": 1}}
+    found = standings(judge_claims([shipped, fitted(0.9, device="s1-b")]))
+    assert (found["holds"], found["differs"]) == ({"additive": {"holds": 1}}, {})
+
+
+def test_each_die_has_its_own_reason_and_remarks():
+    dies = [fitted(0.9), fitted((0.9, 0.7, 1), device="s1-b"), fitted(0.9, 0.5, device="s1-c")]
+    (group,) = groups_of("additive", dies)
+    assert [run.reason[:12] for run in group.runs] == [
+        "The fit meet",
+        "The interval",
+        "Noise is 0.5",
+    ]
+    dies = [result("topology", f"s1-{r}", halves_r=0.1, mirror_r=r) for r in (0.8, 0.99)]
+    (group,) = groups_of("symmetry", dies)
+    assert [len(run.remarks) for run in group.runs] == [0, 1]
 
 
 def test_a_run_that_cannot_decide_takes_nothing_from_its_dies_verdict():
@@ -134,7 +143,10 @@ def test_the_tally_counts_claims_for_each_model_and_origin():
 def test_a_failed_analysis_is_not_tested():
     failed = replace(result("capacity"), unsupported="no turn is good", failed=True)
     (group,) = groups_of("capacity", [failed])
-    assert (group.verdict, group.reason) == ("not tested", "Analysis failed: no turn is good.")
+    assert (group.verdict, group.runs[0].reason) == (
+        "not tested",
+        "Analysis failed: no turn is good.",
+    )
 
 
 def test_a_comparison_says_why_it_lacks_the_users_cards():
@@ -143,5 +155,5 @@ def test_a_comparison_says_why_it_lacks_the_users_cards():
     row |= {"cards": 2, "cards_on_other_pages": 2, "margin": 9}
     fleet = Result("die_identity", "all", "all", SHIPPED, Findings(tables={"margins": [row]}))
     users, ours = groups_of("die_identity", [mine, fleet])
-    assert (users.origin, users.reason) == (MEASURED_HERE, "Not supported: under MIG.")
+    assert (users.origin, users.runs[0].reason) == (MEASURED_HERE, "Not supported: under MIG.")
     assert ours.verdict == "holds"

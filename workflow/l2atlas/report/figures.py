@@ -11,7 +11,7 @@ from l2atlas.experiments import describe, load_part
 from l2atlas.experiments.findings import ALL, Result
 from l2atlas.experiments.shared.plotting import FigureJob, Plot, hide_repeated_labels
 from l2atlas.experiments.topology.gpcs import gpcs_by_device
-from l2atlas.report.figure_files import write_captions
+from l2atlas.report.captions import write_captions
 
 _STYLE = ["default", str(paths.FIGURE_STYLE)]
 _NOTE_COLOUR, _WARNING_COLOUR = "0.35", "#B34700"
@@ -34,9 +34,7 @@ def write_overview(
             captions[plot.name] = plot.caption
             _note_dies(plot.figure, job)
             _save(plot, folder, ("png", "pdf"))
-        # Every declared output must exist. These have no caption, and so stay out of the report.
-        for name in set(describe(experiment).figures) - set(captions):
-            _save(_empty_plot(name), folder, ("png", "pdf"))
+        _save_placeholders(experiment, captions, folder, ("png", "pdf"))
     write_captions(folder, captions)
 
 
@@ -52,6 +50,7 @@ def write_die_figures(
             if result.disturbed:
                 _note(plot.figure, result.disturbed.replace("$", r"\$"), _WARNING_COLOUR)
             _save(plot, folder, ("png",))
+        _save_placeholders(experiment, captions, folder, ("png",))
     write_captions(folder, captions)
 
 
@@ -72,10 +71,14 @@ def _note(figure: Figure, text: str, colour: str) -> None:
     figure.suptitle(text, x=0.99, ha="right", color=colour, fontsize="small", wrap=True)
 
 
-def _empty_plot(name: str) -> Plot:
-    figure = Figure(figsize=(4, 0.5))
-    figure.text(0.5, 0.5, "No die has the observations for this figure.", ha="center", va="center")
-    return Plot(name, "", figure)
+def _save_placeholders(
+    experiment: str, drawn: Iterable[str], folder: Path, formats: Sequence[str]
+) -> None:
+    """Every declared output must exist. These have no caption, and so stay out of the report."""
+    for name in set(describe(experiment).figures).difference(drawn):
+        figure = Figure(figsize=(4, 0.5))
+        figure.text(0.5, 0.5, "There is nothing to draw for this figure.", ha="center", va="center")
+        _save(Plot(name, "", figure), folder, formats)
 
 
 def _save(plot: Plot, folder: Path, formats: Sequence[str]) -> None:
@@ -90,6 +93,3 @@ def _save(plot: Plot, folder: Path, formats: Sequence[str]) -> None:
     for kind in formats:
         metadata = {"CreationDate": None} if kind == "pdf" else None
         figure.savefig(folder / f"{plot.name}.{kind}", metadata=metadata)
-
-
-write_figures = write_overview

@@ -1,57 +1,23 @@
-"""The report: one self-contained HTML page, in which every number comes from the results."""
+"""The report: one page that can be mailed, and a page of details for each experiment."""
 
+import base64
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
-from l2atlas import __version__, files, paths
-from l2atlas.experiments import NAMES
-from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Result
-from l2atlas.report.claims import claim_rows, tallies
-from l2atlas.report.figure_files import MAX_RUNS_DRAWN
-from l2atlas.report.html import dies
-from l2atlas.report.html.claims import count_dies, dies_by_verdict
-from l2atlas.report.html.experiment import experiment_section
-from l2atlas.report.html.explorer import explorable_maps
-from l2atlas.report.html.merging import named
-from l2atlas.report.html.prose import prose
-from l2atlas.report.html.sources import PageSources
-from l2atlas.report.takeaways.advice import advise
-from l2atlas.report.takeaways.key_findings import key_findings
+from l2atlas import files
+from l2atlas.experiments import NAMES, describe
+from l2atlas.experiments.findings import ALL, Result
+from l2atlas.experiments.shared.naming import die_title, named_dies
+from l2atlas.report.captions import captions_in
+from l2atlas.report.claims import standings
+from l2atlas.report.dies import die_lines
+from l2atlas.report.explorer import explorable_maps
+from l2atlas.report.groups import die_groups
+from l2atlas.report.key_findings import key_findings, speedups
+from l2atlas.report.labels import quantity_label
+from l2atlas.report.readable_tables import readable_tables
+from l2atlas.report.rendering import render
 from l2atlas.report.verdicts.judging import judge_claims
-
-
-def render_page(sources: PageSources) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(paths.TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        prose=prose, named=named, count_dies=count_dies, dies_by_verdict=dies_by_verdict
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    claims = judge_claims(sources.results, sources.experiments)
-    return environment.get_template("report.html").render(
-        version=__version__,
-        measured_here=dies.cards_of(sources.runs, MEASURED_HERE),
-        shipped=dies.cards_of(sources.runs, SHIPPED),
-        warnings=dies.warnings(sources),
-        maps=explorable_maps(sources),
-        maps_not_shown=sources.not_shown("map"),
-        findings=key_findings(sources.results, claims),
-        advice=advise(sources.results),
-        claims=claims,
-        tallies=tallies(claim_rows(claims)),
-        sections=[experiment_section(name, sources, claims) for name in sources.experiments],
-        max_runs_drawn=MAX_RUNS_DRAWN,
-        included=sources.experiments,
-        left_out=[name for name in NAMES if name not in sources.experiments],
-        die_tables=dies.die_tables(sources),
-    )
 
 
 def write_report(
@@ -61,6 +27,48 @@ def write_report(
     skipped: Sequence[str] = (),
     overview_dies: Sequence[str] = (),
 ) -> None:
-    sources = PageSources(folder, list(results), experiments, skipped, overview_dies)
-    (folder / "report").mkdir(exist_ok=True)
-    files.replace(folder / "report.html", render_page(sources))
+    """Writes report.html and report/EXPERIMENT.html into `folder`, beside its tables and figures.
+
+    `results` are in reading order, and need no bulk. `skipped` says why each unusable observation
+    was left out.
+    """
+    claims, groups = judge_claims(results, experiments), die_groups(results)
+    findings, speeds = key_findings(groups), speedups(groups)
+    for name in experiments:
+        of_experiment = [result for result in results if result.experiment == name]
+        page = render(
+            "experiment.html",
+            spec=describe(name),
+            runs=[result for result in of_experiment if result.device != ALL],
+            comparison=next((result for result in of_experiment if result.device == ALL), None),
+            groups=die_groups(of_experiment),
+            findings=[finding for finding in findings if finding.entry["experiment"] == name],
+            speedups=[speed for speed in speeds if speed.entry["experiment"] == name],
+            claims=[claim for claim in claims if claim.rule.experiment == name],
+            captions=captions_in(folder / "figures" / name),
+            label=quantity_label,
+            title=die_title,
+            tables=readable_tables,
+        )
+        files.replace(folder / "report" / f"{name}.html", page)
+
+    maps, maps_left_out = explorable_maps(folder, results, overview_dies)
+    heat_map = (folder / "figures/map/heat_map.png").read_bytes() if maps else b""
+    page = render(
+        "report.html",
+        results=results,
+        dies=die_lines(results, folder / "tables"),
+        skipped=skipped,
+        unknown_dies=[name for name in overview_dies if not named_dies(results, [name])],
+        maps=maps,
+        maps_left_out=maps_left_out,
+        heat_map=base64.b64encode(heat_map).decode(),
+        claims=claims,
+        standings=standings(claims),
+        findings=findings,
+        speedups=speeds,
+        specs=[describe(name) for name in experiments],
+        included=experiments,
+        left_out=[name for name in NAMES if name not in experiments],
+    )
+    files.replace(folder / "report.html", page)

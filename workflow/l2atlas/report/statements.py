@@ -7,7 +7,7 @@ from dataclasses import replace
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from l2atlas.experiments.findings import Findings
-from l2atlas.report.numbers import format_number, format_value
+from l2atlas.report.numbers import format_value
 from l2atlas.sizes import format_size
 
 _TEMPLATES = Environment(
@@ -17,7 +17,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
-    "number": format_number,
+    "number": format_value,
     "size": format_size,
     "percent": lambda share: format_value(share, "fraction"),
 }

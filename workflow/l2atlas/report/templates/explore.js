@@ -14,6 +14,8 @@ const MOVES = {
 };
 let shown; // What is drawn. The readout goes by this, never by the menus.
 let marked = { row: 0, column: 0 };
+const pinned = () => heatMap.classList.contains("pinned");
+const pin = (on = true) => heatMap.classList.toggle("pinned", on);
 
 function colour(share) {
   const position = share * (STOPS.length - 1);
@@ -28,7 +30,10 @@ function draw() {
   shown = { map, operation, cycles: map.cycles[operation] };
   drawCells(shown.cycles);
   drawAxes(map);
-  mark(marked.row, marked.column);
+  offerCsv();
+  // The dies order their SMs and slices differently, and a pin keeps to the numbers.
+  if (pinned()) ask();
+  else moveTo(marked.row, marked.column);
 }
 
 function drawCells(cycles) {
@@ -88,26 +93,60 @@ function mark(wantedRow, wantedColumn) {
     `(${bandOf(map.slice_partitions, column)}): ${value === null ? "not measured" : `${value.toFixed(1)} cycles`}`;
 }
 
+function moveTo(row, column) {
+  mark(row, column);
+  element("sm").value = shown.map.sms[marked.row];
+  element("slice").value = shown.map.slices[marked.column];
+}
+
+// Marks the SM and the slice whose numbers are in the fields.
+function ask() {
+  const [sm, slice] = [element("sm").valueAsNumber, element("slice").valueAsNumber];
+  const [row, column] = [shown.map.sms.indexOf(sm), shown.map.slices.indexOf(slice)];
+  pin();
+  if (row >= 0 && column >= 0) return mark(row, column);
+  element("cross").removeAttribute("d");
+  element("readout").textContent = `${shown.map.die} has no such ${row < 0 ? "SM" : "slice"}.`;
+}
+
 function point(event) {
   const box = heatMap.getBoundingClientRect();
-  mark((event.clientY - box.top) / box.height * shown.map.sms.length,
+  moveTo((event.clientY - box.top) / box.height * shown.map.sms.length,
     (event.clientX - box.left) / box.width * shown.map.slices.length);
+}
+
+function click(event) {
+  const before = marked;
+  point(event);
+  pin(!pinned() || before.row !== marked.row || before.column !== marked.column);
 }
 
 function press(event) {
   if (!(event.key in MOVES) || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   const [down, right] = MOVES[event.key].map((step) => step * (event.shiftKey ? 10 : 1));
-  mark(marked.row + down, marked.column + right);
+  pin();
+  moveTo(marked.row + down, marked.column + right);
+}
+
+// The file is made from the page's own data, so the link also works in a mailed report.
+function offerCsv() {
+  const { map, operation, cycles } = shown;
+  const cells = map.sms.flatMap((sm, row) =>
+    map.slices.map((slice, column) => [sm, slice, cycles[row][column]]));
+  cells.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  const text = ["sm,slice,cycles", ...cells, ""].join("\n");
+  element("csv").href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+  element("csv").download = `${map.die.split(" ")[0].replace("/", "-")}-${operation}.csv`;
 }
 
 element("ramp").style.background = `linear-gradient(to right, ${STOPS.map((stop) => `rgb(${stop})`)})`;
-element("die").addEventListener("change", draw);
-element("operation").addEventListener("change", draw);
-heatMap.addEventListener("pointermove", point);
-heatMap.addEventListener("pointerdown", point);
+for (const menu of ["die", "operation"]) element(menu).addEventListener("change", draw);
+for (const field of ["sm", "slice"]) element(field).addEventListener("input", ask);
+heatMap.addEventListener("pointermove", (event) => pinned() || point(event));
+heatMap.addEventListener("click", click);
 heatMap.addEventListener("keydown", press);
 // After Back, the browser restores the menus later than this script runs, and fires no change.
 addEventListener("pageshow", draw);
 draw();
-mark(shown.map.sms.length / 3, shown.map.slices.length / 3);
+moveTo(shown.map.sms.length / 3, shown.map.slices.length / 3);

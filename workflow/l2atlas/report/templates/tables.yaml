@@ -1,9 +1,8 @@
-# The report's captions and headings for the CSV tables, which keep their own column names.
+# The pages' captions and headings for the CSV tables, which keep their own column names.
 # A column is a heading, or a heading and a unit. One that is not here is worded from its name, and
 # takes its unit from an ending such as `_cycles`. The unit `code` marks what one would type.
 
 columns:
-  device: Die
   op: Operation
   cycles: [Latency, cycles]
   rms_cycles: ["Difference, rms", cycles]
@@ -19,27 +18,6 @@ columns:
   disturbed: Left out as disturbed
 
 tables:
-  coverage:
-    caption: Each die and run. Any that were not fully measured come first.
-    columns:
-      model: GPU model
-      l2_bytes: [L2, bytes]
-      date: Date (UTC)
-      missing: [Not measured, code]
-  fleet:
-    caption: >-
-      Each die's load latency against the median die of its GPU model at the same clock. The furthest
-      come first.
-    columns:
-      sm_mhz: [SM clock, MHz]
-      load_mean: [Mean latency, cycles]
-      model_dies: Dies compared
-      model_shift_cycles: [Above the median die, cycles]
-      model_rms_cycles: ["From it, rms", cycles]
-      previous_run: [Previous run, code]
-      previous_shift_cycles: [Above that run, cycles]
-      previous_rms_cycles: ["From that run, rms", cycles]
-
   map/fits:
     caption: How well the additive model fits launches that it has not seen, as terms are added.
     columns:
@@ -164,7 +142,6 @@ tables:
       high: [95% to, fraction]
       setup_s: [Set-up, s]
       repaid_after_runs: Runs that repay it
-      weak_baseline: Flattered, as cache hints were not tried
   slice_hash/form:
     caption: The form of the hash that was fitted.
     columns:
@@ -214,3 +191,14 @@ tables:
       library_uj: [Energy of the library's, µJ]
       ops_host_us: [Time on the host, µs]
       library_host_us: [The library's time on the host, µs]
+  locality/calls:
+    caption: >-
+      Each op's speed over that of the library's own, at the worst and the best size; below 1x is a
+      loss.
+    columns:
+      op: [Op, code]
+      data: Type and indices
+      graph_worst: ["In a CUDA graph, worst", ratio]
+      graph_best: ["In a CUDA graph, best", ratio]
+      eager_worst: ["From Python, worst", ratio]
+      eager_best: ["From Python, best", ratio]

@@ -1,176 +1,163 @@
 """Each claim judged on each group of dies apart."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from l2atlas.experiments.findings import ALL, SHIPPED, Quantity, Result
+from l2atlas.experiments.findings import ALL, SHIPPED, Quantity, Result, Rows
+from l2atlas.experiments.shared.compared_dies import AND, grouped
 from l2atlas.experiments.shared.longest_runs import longest_runs
-from l2atlas.report.groups import DieGroup, die_groups
-from l2atlas.report.verdicts.comparisons import judge_comparisons
+from l2atlas.report.groups import DieGroup, die_groups, is_known, short_model
+from l2atlas.report.numbers import format_quantities, format_range
 from l2atlas.report.verdicts.deciding import (
     Figures,
     decide,
-    figures_beside,
-    known_figures,
-    missing_step,
+    not_tested,
+    remarks,
     unmet_requirements,
 )
-from l2atlas.report.verdicts.outcomes import (
-    DIFFERS,
-    HOLDS,
-    NOT_TESTED,
-    Claim,
-    GroupVerdict,
-    RunVerdict,
-)
-from l2atlas.report.verdicts.rules import Rule, load_rules
-from l2atlas.report.wording import counted, sentence, span_of
+from l2atlas.report.verdicts.outcomes import Claim, GroupVerdict, RunVerdict, combined
+from l2atlas.report.verdicts.rules import HOLDS, NOT_TESTED, Rule, load_rules
+from l2atlas.report.wording import counted, listed, sentence
 
 
 def judge_claims(results: Sequence[Result], included: Collection[str] | None = None) -> list[Claim]:
     """`included` names the experiments that the config asks for; None is all of them."""
     groups, claims = die_groups(results), []
     for name, rule in load_rules().items():
-        if included is not None and rule.experiment not in included:
-            reason = (
-                f"The config key `experiments` leaves out `{rule.experiment}`. "
-                + missing_step("add it there")
-            )
-            verdicts = [_without_dies(reason)]
-        elif rule.table:
-            verdicts = judge_comparisons(rule, results) + _never_compared(rule, groups)
-            verdicts.sort(key=lambda own: (SHIPPED in own.origin, own.origin == SHIPPED))
+        if included is None or rule.experiment in included:
+            verdicts = _on_groups(rule, groups, results)
+            lack = ("there are no observations", f"run the target `{rule.experiment}` on a GPU")
         else:
-            verdicts = [own for group in groups if (own := _on_group(rule, group))]
-        verdicts = verdicts or [_without_dies(_why_no_dies(rule, results))]
-        words = (rule.statement, rule.experiment, rule.published, rule.measure, rule.bar)
-        claims.append(Claim(name, *words, verdicts))
+            verdicts = []
+            lack = (f"the config key `experiments` leaves out `{rule.experiment}`", "add it there")
+        no_dies = GroupVerdict("", "", [RunVerdict(ALL, ALL, *not_tested(*lack))])
+        claims.append(Claim(name, rule, verdicts or [no_dies]))
     return claims
 
 
-def _without_dies(reason: str) -> GroupVerdict:
-    run = RunVerdict(ALL, ALL, NOT_TESTED, reason)
-    return GroupVerdict("", "", "", [], "", NOT_TESTED, reason, False, {}, [run])
+def _on_groups(rule: Rule, groups: list[DieGroup], results: Sequence[Result]) -> list[GroupVerdict]:
+    tables: dict[str, Rows] = {}
+    for result in results:
+        if (result.experiment, result.device) == (rule.experiment, ALL):
+            tables |= result.findings.tables
+    likeness = tables.get(rule.likeness_table, [])
+    verdicts = [_on_comparison(rule, row, likeness) for row in tables.get(rule.table, [])]
+    for group in groups:
+        runs = [result for result in group.results if result.experiment == rule.experiment]
+        # A comparison has no row for a group whose every analysis was refused.
+        if runs and (not rule.table or all(run.unsupported for run in runs)):
+            verdicts.append(_on_dies(rule, group, runs))
+    return sorted(verdicts, key=lambda group: (SHIPPED in group.origin, group.origin == SHIPPED))
 
 
-def _why_no_dies(rule: Rule, results: Sequence[Result]) -> str:
-    if refused := [r for r in results if r.experiment == rule.experiment and r.unsupported]:
-        return sentence(refused[0].status)
-    step = missing_step(f"run the target `{rule.experiment}` on a GPU")
-    return f"There are no observations. {step}"
-
-
-def _never_compared(rule: Rule, groups: Sequence[DieGroup]) -> list[GroupVerdict]:
-    """A comparison has no row for a group whose every analysis was refused."""
-    refused = (
-        group
-        for group in groups
-        if all(run.unsupported for run in group.results if run.experiment == rule.experiment)
+def _on_comparison(rule: Rule, row: dict[str, Any], likeness: Rows) -> GroupVerdict:
+    """The columns of the row stand in for quantities."""
+    figures = _known(Quantity(key, unit, row.get(key)) for key, unit in rule.units.items())
+    run = _on_figures(rule, figures, ALL, ALL)
+    if disturbed := row["disturbed"].split():
+        run = replace(run, remarks=[*run.remarks, f"Left out as disturbed: {listed(disturbed)}."])
+    models = row["models"].split(AND)
+    for pair in likeness:
+        if {pair["first"], pair["second"]} <= set(models):
+            first, second = short_model(pair["first"]), short_model(pair["second"])
+            words = f"correlation of SM means, {first} against {second}"
+            run.beside[words] = format_range([pair["lowest_r"], pair["highest_r"]], "r")
+    return GroupVerdict(
+        row["models"],
+        row["card_origin"],
+        [run],
+        compared=row["dies"].split(),
+        value=_value(rule, [run]),
+        beside=run.beside,
+        replication=sorted(models) == sorted(rule.replication_models),
     )
-    return [own for group in refused if (own := _on_group(rule, group))]
 
 
-def _on_group(rule: Rule, group: DieGroup) -> GroupVerdict | None:
-    results = [result for result in group.results if result.experiment == rule.experiment]
-    if not results:
-        return None
+def _on_dies(rule: Rule, group: DieGroup, results: list[Result]) -> GroupVerdict:
     # A rule may cite the other experiments of the same run.
-    of_run: dict[str, list[Quantity]] = {}
-    for result in group.results:
-        of_run.setdefault(result.name, []).extend(result.findings.quantities)
-    figures = {result.name: known_figures(of_run[result.name]) for result in results}
-    results = _without_superseded(rule, results, figures)
+    figures = {
+        name: _known(quantity for result in of_run for quantity in result.findings.quantities)
+        for name, of_run in grouped(group.results, lambda result: result.name).items()
+    }
+    fit = {r.name for r in results if not unmet_requirements(rule, figures[r.name])}
+    # A short run must not ask for a step that a longer run of its die has taken.
+    by_die = grouped(results, lambda result: result.device).values()
+    longest = {result.name for of_die in by_die for result in _longest(rule, of_die)}
+    results = [result for result in results if result.name in fit | longest]
     runs = _with_enough_cards(rule, [_on_run(rule, r, figures[r.name]) for r in results])
 
-    by_name = {result.name: run for result, run in zip(results, runs, strict=True)}
-    # A run whose interval holds the bar is shown too: to hide it would flatter the range.
-    fit = [
-        result
-        for result in results
-        if by_name[result.name].verdict != NOT_TESTED
-        or not (
-            result.unsupported or result.disturbed or unmet_requirements(rule, figures[result.name])
-        )
-    ]
-    shown = [result.name for result in fit or _longest(rule, results)]
-    verdicts = {run.verdict for run in runs}
-    verdict = next(own for own in (DIFFERS, HOLDS, NOT_TESTED) if own in verdicts)
+    # A run whose interval holds the bar is in the range too: to hide it would flatter the range.
+    usable = fit & {
+        result.name for result in results if not (result.unsupported or result.disturbed)
+    }
+    shown = {run.name for run in runs if run.verdict != NOT_TESTED} | usable
+    shown = shown or {result.name for result in _longest(rule, results)}
     return GroupVerdict(
-        group=group.label,
-        model=group.model,
-        origin=group.origin,
-        dies=list(by_name),
-        value=span_of([found for name in shown if (found := by_name[name].measured)]),
-        verdict=verdict,
-        reason=_group_reason(verdict, by_name, shown),
+        group.model,
+        group.origin,
+        runs,
+        value=_value(rule, [run for run in runs if run.name in shown]),
+        beside=_beside(rule, [figures[run.name] for run in runs if run.name in shown]),
         replication=[group.model] == rule.replication_models,
-        beside=figures_beside(rule, [figures[name] for name in shown]),
-        runs=runs,
     )
 
 
 def _on_run(rule: Rule, result: Result, figures: Figures) -> RunVerdict:
     if result.unsupported:
         return RunVerdict(result.device, result.run, NOT_TESTED, sentence(result.status))
-    verdict, reason = decide(rule, figures, result.disturbed)
-    measured = figures.get(rule.holds[0].quantity)
+    return _on_figures(rule, figures, result.device, result.run, result.disturbed)
+
+
+def _on_figures(
+    rule: Rule, figures: Figures, device: str, run: str, disturbed: str | None = None
+) -> RunVerdict:
+    verdict, reason = decide(rule, figures, disturbed)
     return RunVerdict(
-        result.device, result.run, verdict, reason, measured, figures_beside(rule, [figures])
+        device,
+        run,
+        verdict,
+        reason,
+        remarks=remarks(rule, figures, verdict),
+        measured=figures.get(rule.holds[0].quantity),
+        beside=_beside(rule, [figures]),
     )
-
-
-def _longest(rule: Rule, results: list[Result]) -> list[Result]:
-    return longest_runs(results, lambda result: result.findings.value(rule.longest or ""))
-
-
-def _without_superseded(
-    rule: Rule, results: list[Result], figures: dict[str, Figures]
-) -> list[Result]:
-    """A short run must not ask for a step that a longer run of its die has taken."""
-    if not rule.longest:
-        return results
-    longest = {
-        result.name
-        for device in {result.device for result in results}
-        for result in _longest(rule, [r for r in results if r.device == device])
-    }
-    return [
-        r for r in results if r.name in longest or not unmet_requirements(rule, figures[r.name])
-    ]
 
 
 def _with_enough_cards(rule: Rule, runs: list[RunVerdict]) -> list[RunVerdict]:
     cards = len({run.device for run in runs if run.verdict != NOT_TESTED})
     if cards >= rule.cards:
         return runs
-    lack = f"But that is {counted(cards, 'card')}, and the claim is about {rule.cards}."
-    step = missing_step("repeat it on another card of this model")
+    verdict, lack = not_tested(
+        f"but that is {counted(cards, 'card')}, and the claim is about {rule.cards}",
+        "repeat it on another card of this model",
+    )
     return [
-        run
-        if run.verdict == NOT_TESTED
-        else replace(run, verdict=NOT_TESTED, reason=f"{run.reason} {lack} {step}")
+        replace(run, verdict=verdict, reason=f"{run.reason} {lack}")
+        if run.verdict != NOT_TESTED
+        else run
         for run in runs
     ]
 
 
-def _group_reason(verdict: str, runs: dict[str, RunVerdict], shown: list[str]) -> str:
-    """The commonest among the runs that have the group's verdict.
+def _known(quantities: Iterable[Quantity]) -> Figures:
+    return {quantity.name: quantity for quantity in quantities if is_known(quantity.value)}
 
-    Of a decided verdict, a sentence that is true of only some of them says of how many.
-    """
-    agreeing = [runs[name].reason for name in shown if runs[name].verdict == verdict]
-    noun = "die" if len({run.device for run in runs.values()}) == len(runs) else "run"
 
-    def qualified(said: str) -> str:
-        count = sum(said in own for own in agreeing)
-        if count == len(agreeing) or verdict == NOT_TESTED:
-            return said
-        return f"On {count} of {counted(len(runs), noun)}: {said}"
+def _longest(rule: Rule, results: list[Result]) -> list[Result]:
+    return longest_runs(results, lambda result: result.findings.value(rule.longest))
 
-    commonest = Counter(agreeing).most_common(1)[0][0]
-    reason = " ".join(map(qualified, re.split(r"(?<=\.) ", commonest)))
-    if len(shown) < len(runs) and any(runs[name].measured for name in shown):
-        reason += f" The figure is that of {len(shown)} of {counted(len(runs), noun)}."
-    return reason
+
+def _value(rule: Rule, runs: Sequence[RunVerdict]) -> str:
+    text = format_quantities([run.measured for run in runs if run.measured])
+    holds = combined(run.verdict for run in runs) == HOLDS
+    return text and ((holds and rule.shown_if_holds) or rule.shown).format(text)
+
+
+def _beside(rule: Rule, figures: Sequence[Figures]) -> dict[str, str]:
+    """What each figure is -> its range over these runs."""
+    ranges = {
+        words: format_quantities([of_run[name] for of_run in figures if name in of_run])
+        for name, words in rule.beside.items()
+    }
+    return {words: text for words, text in ranges.items() if text}

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Final, Literal
 
-from l2atlas.experiments.findings import ALL, Quantity
+from l2atlas.experiments.findings import ALL, Quantity, run_name
+from l2atlas.experiments.shared.compared_dies import AND, grouped
+from l2atlas.report.groups import DieGroup, group_label, short_model
+from l2atlas.report.verdicts.rules import DIFFERS, HOLDS, NOT_TESTED, Rule, Verdict
 
-Verdict = Literal["holds", "differs", "not tested"]
-HOLDS: Final = "holds"
-DIFFERS: Final = "differs"
-NOT_TESTED: Final = "not tested"
-VERDICTS: Final = (HOLDS, DIFFERS, NOT_TESTED)
+
+def combined(verdicts: Iterable[Verdict]) -> Verdict:
+    """One that differs outweighs those that hold, and one that holds those not tested."""
+    return min(verdicts, key=(DIFFERS, HOLDS, NOT_TESTED).index, default=NOT_TESTED)
 
 
 @dataclass(frozen=True)
@@ -20,58 +21,62 @@ class RunVerdict:
     device: str
     run: str
     verdict: Verdict
-    reason: str  # Whole sentences.
+    reason: str  # Whole sentences, as are the remarks.
+    remarks: list[str] = field(default_factory=list)
     measured: Quantity | None = None
     beside: dict[str, str] = field(default_factory=dict)  # What it is -> its figure.
+
+    @property
+    def name(self) -> str:
+        return run_name(self.device, self.run)
 
 
 @dataclass(frozen=True)
 class GroupVerdict:
-    """On the dies of one GPU model and origin."""
+    """On the dies of one GPU model and origin. These two are empty if there is no die."""
 
-    group: str  # "H200, shipped". This, `model` and `origin` are empty if there is no die.
     model: str
     origin: str
-    dies: list[str]
-    value: str  # One figure or its range over the dies, with the unit. Empty if there is none.
-    verdict: Verdict
-    reason: str  # That of the runs which have this verdict, in whole sentences.
-    replication: bool  # On the paper's own GPU model; otherwise it is about generalization.
-    beside: dict[str, str]  # What it is -> its figure. These decide nothing.
     runs: list[RunVerdict]
+    compared: list[str] = field(default_factory=list)  # The runs that a comparison used.
+    value: str = ""  # One figure or its range over the dies. Empty if there is none.
+    beside: dict[str, str] = field(default_factory=dict)  # These decide nothing.
+    replication: bool = False  # On the paper's own GPU model.
 
-    def dies_with(self, verdict: Verdict) -> set[str]:
-        """Those with a run that got it. A comparison's verdict is that of all its dies."""
-        return {
-            device
-            for run in self.runs
-            if run.verdict == verdict
-            for device in (devices_of(self.dies) if run.device == ALL else [run.device])
-        }
+    @property
+    def label(self) -> str:
+        return group_label(AND.join(map(short_model, self.model.split(AND))), self.origin)
+
+    @property
+    def verdict(self) -> Verdict:
+        return combined(run.verdict for run in self.runs)
+
+    @property
+    def by_die(self) -> dict[str, Verdict]:
+        """A comparison's verdict is that of all its dies."""
+        by_device = grouped((run for run in self.runs if run.device != ALL), lambda r: r.device)
+        verdicts = {die: combined(run.verdict for run in runs) for die, runs in by_device.items()}
+        return verdicts | {name.partition("/")[0]: self.verdict for name in self.compared}
 
     @property
     def extent(self) -> str:
-        return extent_of(self.verdict, [self])
-
-
-def devices_of(runs: Iterable[str]) -> set[str]:
-    """From the names of their runs."""
-    return {name.partition("/")[0] for name in runs}
-
-
-def extent_of(verdict: Verdict, groups: list[GroupVerdict]) -> str:
-    """As "on 1 of 3 dies". Empty if the verdict is that of every die."""
-    agreeing = {device for group in groups for device in group.dies_with(verdict)}
-    dies = devices_of(name for group in groups for name in group.dies)
-    return f"on {len(agreeing)} of {len(dies)} dies" if agreeing < dies else ""
+        """As "on 1 of 3 dies". Empty if the verdict is that of every die."""
+        verdicts = list(self.by_die.values())
+        agreeing = verdicts.count(self.verdict)
+        return f"on {agreeing} of {len(verdicts)} dies" if agreeing < len(verdicts) else ""
 
 
 @dataclass(frozen=True)
 class Claim:
     name: str  # Its identifier in claims.csv.
-    statement: str
-    experiment: str
-    published: str
-    measure: str  # What we measure, in words.
-    bar: str  # What that must reach for the claim to hold.
+    rule: Rule
     groups: list[GroupVerdict]  # At least one; the user's come first.
+
+    def on(self, dies: DieGroup) -> GroupVerdict | None:
+        """The verdict that rests on these dies, alone or with others of their origin."""
+        found = (
+            group
+            for group in self.groups
+            if group.origin == dies.origin and dies.model in group.model.split(AND)
+        )
+        return min(found, key=lambda group: group.verdict == NOT_TESTED, default=None)

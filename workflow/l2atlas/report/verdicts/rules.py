@@ -1,10 +1,19 @@
 """The form of config/claims.yaml."""
 
+from functools import cache
+from math import inf
+from typing import Final, Literal
+
 from pydantic import BaseModel, ConfigDict
 
 from l2atlas import paths
 from l2atlas.config import read_yaml
-from l2atlas.report.verdicts.outcomes import Verdict
+
+Verdict = Literal["holds", "differs", "not tested"]
+HOLDS: Final = "holds"
+DIFFERS: Final = "differs"
+NOT_TESTED: Final = "not tested"
+VERDICTS: Final = (HOLDS, DIFFERS, NOT_TESTED)
 
 
 class _Entry(BaseModel):
@@ -13,8 +22,8 @@ class _Entry(BaseModel):
 
 class Limits(_Entry):
     quantity: str
-    at_least: float | None = None
-    at_most: float | None = None
+    at_least: float = -inf
+    at_most: float = inf
 
 
 class Requirement(Limits):
@@ -43,7 +52,7 @@ class Bar(Limits):
 
 
 class Remark(Limits):
-    """Added to the reason if its value is within the limits. It decides nothing."""
+    """Shown with the verdict if its value is within the limits. It decides nothing."""
 
     says: str
     only_for: Verdict
@@ -57,20 +66,23 @@ class Rule(_Entry):
     measure: str
     bar: str
     holds: list[Bar]  # The first is the figure that is shown.
+    shown: str = "{}"  # How that figure reads, beside the published one.
+    shown_if_holds: str | None = None
     undecided_step: str  # What narrows an interval that holds its bar.
     requires: list[Requirement] = []
     sound_if: list[Limits] = []  # The checks that let a disturbed run count.
     beside: dict[str, str] = {}  # Quantity -> what it is.
     remarks: list[Remark] = []
-    cards: int = 1
-    longest: str | None = None
+    cards: int = 1  # How many it takes to decide.
+    longest: str = ""  # A run that is short in this quantity gives way to a longer one.
     # For a claim that compares dies: the experiment's table with a row for each group, and the
     # units of its columns, which stand in for quantities.
-    table: str | None = None
+    table: str = ""
     units: dict[str, str] = {}
-    likeness_table: str | None = None  # Its ranges of r between GPU models go beside the figure.
+    likeness_table: str = ""  # Its ranges of r between GPU models go beside the figure.
     replication_models: list[str] = ["NVIDIA L40"]
 
 
+@cache
 def load_rules() -> dict[str, Rule]:
     return {name: Rule(**rule) for name, rule in read_yaml(paths.CLAIMS)["claims"].items()}

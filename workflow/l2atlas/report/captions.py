@@ -1,0 +1,16 @@
+"""The captions of the figures in a folder. The pages read them without loading Matplotlib."""
+
+import json
+from pathlib import Path
+
+from l2atlas import files
+
+
+def write_captions(folder: Path, captions: dict[str, str]) -> None:
+    files.replace(folder / "captions.json", json.dumps(captions, indent=1))
+
+
+def captions_in(folder: Path) -> dict[str, str]:
+    """By the figure's name, in the order drawn."""
+    path = folder / "captions.json"
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}

@@ -1,0 +1,175 @@
+# The findings of the report and of findings.md, and the report's table of speed-ups.
+#
+# A sentence is a Jinja template. A quantity's name prints its range over the dies, and has
+# `.lowest`, `.highest`, `.each_model`, `.up_to(other)` and `.values`. A sentence appears only if
+# every quantity in it was measured, and a finding only if its first sentence does.
+# findings.md has the first sentence of each finding that is marked `short_list`.
+
+findings:
+  - experiment: map
+    short_list: true
+    says:
+      - An L2 hit takes {{ load_min.up_to(load_max) }}, depending on the SM and the address.
+      - On average, the slowest SM waits {{ sm_mean_spread }} longer than the fastest.
+      - >-
+        The number of slices is {{ slices.each_model }}
+        {{- ", but not every map confirms it" if 0 in slices_resolved.values }}.
+  - experiment: map
+    short_list: true
+    says:
+      - >-
+        An atomic takes {{ atomic_near }} in the SM's own partition of L2, and {{ atomic_far }} in a
+        far one.
+      - There are {{ partitions }} partitions.
+      - One SM keeps its lowest L2 latency for a working set of up to {{ near_capacity_bytes }}.
+  - experiment: map
+    short_list: true
+    says:
+      - >-
+        The paper's model, a delay for the SM plus one for the slice, fits with
+        R² {{ r2_additive }} (published: {{ published.additive }}).
+      - One more term, a factor for the SM times one for the slice, brings R² to {{ r2_rank1 }}.
+  - experiment: topology
+    says:
+      - The length of the wire from SM to slice predicts latency with R² {{ r2_distance }}.
+      - >-
+        That is weaker evidence than it looks: the same fit reaches {{ r2_distance_null }} on a map
+        with no geometry.
+  - experiment: slice_hash
+    says:
+      - A hash of the address, learned from timing, gives the slice of {{ slice_hash_accuracy }} of the lines.
+      - It needs {{ slice_hash_lines_per_page }} to be timed in each page.
+  - experiment: sets
+    short_list: true
+    says:
+      - >-
+        A model of L2 with {{ l2_ways }} ways predicts hit or miss for {{ cache_model_accuracy }}
+        of single accesses.
+      - A slice has {{ l2_sets_per_slice }} sets.
+      - A hash gives the set of {{ set_hash_accuracy }} of the lines on unseen pages.
+      - At most {{ l2_dirty_ways }} ways of a set can be dirty.
+      - By default, at most {{ l2_persisting_ways }} can hold persisting lines.
+  - experiment: tlb
+    says:
+      - The first-level TLB has {{ tlb_entries }} entries of {{ tlb_entry_bytes }} each.
+      - A miss in it costs {{ tlb_miss_cycles }}.
+  - experiment: bandwidth
+    says:
+      - One slice delivers {{ bandwidth_slice }}, and all of L2 {{ bandwidth_l2 }}.
+      - The link between the partitions carries {{ bandwidth_between_partitions_one_way }} each way.
+  - experiment: sm_identity
+    short_list: true
+    says:
+      - >-
+        From timing alone, a probe names its own SM {{ sm_accuracy }} of the time
+        {{- ", depending on the die" if sm_accuracy.lowest != sm_accuracy.highest }}.
+      - On memory that it was not trained on, a longer probe is right {{ sm_accuracy_other_pages }} of the time.
+      - Allowed to answer “unsure”, it names a wrong SM for {{ sm_wrong_if_sure }} of the probes.
+  - experiment: locality
+    short_list: true
+    says:
+      - >-
+        Random look-ups in a table about the size of L2 run {{ locality_lookup_speedup }} as fast if
+        each SM keeps to its partition.
+      - That is in a CUDA graph, against the best kernel without a map.
+      - Called from Python, they run {{ locality_eager_lookup_speedup }} as fast as PyTorch's.
+  - experiment: locality
+    short_list: true
+    says:
+      - >-
+        In the worst case measured, our kernels run {{ locality_worst_speedup.lowest }} as fast as
+        the best one without a map.
+      - >-
+        Against the op of PyTorch or CuPy, the worst case is
+        {{ locality_worst_speedup_over_library.lowest }}.
+
+# `speedup` names a ratio of speeds. `saving` names a share of time saved instead, and `rival` the
+# share that a method with no map saves against the same baseline.
+speedups:
+  - experiment: locality
+    what: Look-ups with `ops.take`
+    when: ["A table of {{ band.take }} and {{ batch }} random indices, in a CUDA graph."]
+    against: The best kernel without a map
+    speedup: locality_lookup_speedup
+  - experiment: locality
+    what: Look-ups with `ops.take`
+    when: ["A table of {{ band.take }}, called from Python and timed by the wall clock."]
+    against: PyTorch
+    speedup: locality_eager_lookup_speedup
+  - experiment: locality
+    what: Scatter-adds with `ops.scatter_add`
+    when: ["A table of {{ band.scatter_add }} and {{ batch }} random indices, in a CUDA graph."]
+    against: The best kernel without a map
+    speedup: locality_scatter_speedup
+  - experiment: locality
+    what: Embedding bags with `ops.embedding_bag`
+    when: ["A table of {{ band.embedding_bag }} and {{ batch }} random indices, in a CUDA graph."]
+    against: The best kernel without a map
+    speedup: locality_bag_speedup
+  - experiment: locality
+    what: Any of the three ops
+    when: ["The worst table size and batch measured on each die."]
+    against: The best kernel without a map
+    speedup: locality_worst_speedup
+  - experiment: makespan
+    what: Chains of loads with the default plan of `plan_tasks`
+    when:
+      - &one_thread Just one thread per SM, on {{ makespan_working_set_bytes }}.
+      - '{{ "At full occupancy it loses." if makespan_cut_load_full_occupancy.values|min < 0 }}'
+    against: &no_map The faster of a task queue and an equal split
+    saving: makespan_cut_load
+    rival: makespan_cut_queue
+  - experiment: makespan
+    what: Chains of atomics with the default plan
+    when:
+      - *one_thread
+      - '{{ "At full occupancy it loses." if makespan_cut_atomic_full_occupancy.values|min < 0 }}'
+    against: A task queue
+    saving: makespan_cut_atomic_against_queue
+  - experiment: makespan
+    what: Chains of loads with the default plan
+    when: &full ["Full occupancy: {{ makespan_full_occupancy_threads }} threads per SM."]
+    against: *no_map
+    saving: makespan_cut_load_full_occupancy
+    rival: makespan_cut_load_full_occupancy_queue
+  - experiment: makespan
+    what: Chains of atomics with the default plan
+    when: *full
+    against: *no_map
+    saving: makespan_cut_atomic_full_occupancy
+    rival: makespan_cut_atomic_full_occupancy_queue
+  - experiment: makespan
+    what: Chains of loads, spread over their partition with `spread=True`
+    when: *full
+    against: *no_map
+    saving: makespan_cut_load_full_occupancy_spread
+    rival: makespan_cut_load_full_occupancy_queue
+  - experiment: makespan
+    what: Chains of atomics, spread over their partition with `spread=True`
+    when: *full
+    against: *no_map
+    saving: makespan_cut_atomic_full_occupancy_spread
+    rival: makespan_cut_atomic_full_occupancy_queue
+  - experiment: makespan
+    what: More tasks for faster SMs, as we read the paper's policy
+    when: [*one_thread]
+    against: *no_map
+    saving: makespan_cut_weighted
+    rival: makespan_cut_queue
+  - experiment: makespan
+    what: Counters with a shard for each partition
+    when:
+      - "{{ sharded_counters_bytes }} of counters."
+      - It takes {{ sharded_counters_repaid_runs }} runs to repay the set-up.
+    against: The best kernel without a map
+    saving: sharded_counters_cut
+  - experiment: makespan
+    what: Look-ups in linked lists
+    when: ["{{ list_lookups_bytes }} of lists."]
+    against: The best kernel without a map
+    saving: list_lookups_cut
+  - experiment: makespan
+    what: Look-ups in small linked lists
+    when: ["{{ list_lookups_small_bytes }} of lists."]
+    against: The best kernel without a map
+    saving: list_lookups_small_cut
