@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from l2atlas.errors import DamagedFileError
 from l2atlas.experiments import NAMES
 from l2atlas.experiments.findings import (
     MEASURED_HERE,
@@ -278,3 +279,11 @@ def test_a_page_with_no_observations_says_so(tmp_path):
         write_csv(tmp_path / f"tables/{name}.csv", [], ["device", "status"])
     write_report(tmp_path, [], NAMES)
     assert "There are no observations yet" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff\x00", b"a,b\n1,2\n", b"device,status\ncard"])
+def test_a_damaged_table_is_named(tmp_path, content):
+    write_survey(tmp_path, {})
+    (tmp_path / "tables/fleet.csv").write_bytes(content)
+    with pytest.raises(DamagedFileError, match=r"fleet\.csv"):
+        write_report(tmp_path, [], [])

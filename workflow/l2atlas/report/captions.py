@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from l2atlas import files
+from l2atlas.errors import DamagedFileError
 
 
 def write_captions(folder: Path, captions: dict[str, str]) -> None:
@@ -13,4 +14,7 @@ def write_captions(folder: Path, captions: dict[str, str]) -> None:
 def captions_in(folder: Path) -> dict[str, str]:
     """By the figure's name, in the order drawn."""
     path = folder / "captions.json"
-    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+    try:
+        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+    except (TypeError, ValueError) as error:
+        raise DamagedFileError(path) from error

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from l2atlas.errors import DamagedFileError
 from l2atlas.experiments.findings import ALL, SHIPPED, Result
 from l2atlas.experiments.shared.compared_dies import grouped
 
@@ -45,5 +46,11 @@ def die_lines(results: Sequence[Result], tables: Path) -> list[Die]:
 
 
 def _by_device(path: Path) -> dict[str, list[dict[str, str]]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return grouped(csv.DictReader(file), lambda row: row["device"])
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            rows = list(reader := csv.DictReader(file))
+            if not reader.fieldnames or any(None in row.values() for row in rows):
+                raise DamagedFileError(path)  # It was cut short.
+        return grouped(rows, lambda row: row["device"])
+    except (KeyError, ValueError, csv.Error) as error:
+        raise DamagedFileError(path) from error

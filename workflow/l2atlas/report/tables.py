@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from l2atlas import files
+from l2atlas.errors import DamagedFileError
 from l2atlas.experiments import describe
 from l2atlas.experiments.findings import Result, Rows
 from l2atlas.plain import to_json
@@ -61,7 +62,10 @@ def read_csv(path: Path) -> "pd.DataFrame":
     import pandas as pd  # The jobs that only write tables are spared its import.
 
     text = dict.fromkeys(_NAME_COLUMNS, str)
-    frame = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    try:
+        frame = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    except ValueError as error:
+        raise DamagedFileError(path) from error
     return frame.replace(f"^'([{re.escape(_FORMULA_STARTS)}])", r"\1", regex=True)
 
 
