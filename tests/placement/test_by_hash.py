@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from l2atlas import paths
 from l2atlas.errors import DisturbedError
-from l2atlas.mapping import by_hash
+from l2atlas.mapping import by_hash, sampling
 from l2atlas.placement import buffer_map, map_buffer
 from tests.fake_gpu.in_process import forget_gpus
 from tests.fake_gpu.modules import cupy
@@ -173,6 +174,13 @@ def test_a_fast_map_that_joins_two_slices_does_not_spoil_the_hash(machine, monke
         right_map(machine)
     monkeypatch.setattr(buffer_map, "map_slices", joining)
     assert right_map(machine).by_hash
+
+
+@pytest.mark.parametrize("counts", [[80, 80], [79, 80, 80], [80, 81, 80], [79, 81, 80]])
+def test_repeats_outvote_a_map_that_joins_or_splits_a_slice(monkeypatch, counts):
+    maps = iter(SimpleNamespace(slices=count) for count in counts)
+    monkeypatch.setattr(sampling, "map_slices", lambda *_: next(maps))
+    assert sampling.confirm_slices(None, next(maps), None, None).slices == 80
 
 
 @pytest.mark.parametrize("fault", ["clock", "traffic"])

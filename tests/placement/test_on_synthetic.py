@@ -12,6 +12,7 @@ from l2atlas.experiments import load_part
 from l2atlas.experiments.findings import MEASURED_HERE, Result
 from l2atlas.experiments.shared.plotting import FigureJob
 from l2atlas.placement import map_buffer
+from l2atlas.placement.race import Race, Timings
 from tests.cli.in_process import l2atlas
 from tests.fake_gpu.modules import cupy
 from tests.fake_gpu.probes import findings_of, observed
@@ -131,9 +132,9 @@ def test_a_slice_that_serial_turns_do_not_confirm_is_not_reported(machine):
     assert (measured["slices"], measured["method"]) == (machine.settings.slices, "serial")
 
 
-def measure_makespan(folder):
+def measure_makespan(folder, examples=()):
     knobs = {"buffer_bytes": "8 MiB", "steps": 4, "tasks_per_sm": 64, "planned_tasks": [100]}
-    knobs |= {"l2_multiples": [0.5], "examples": []}
+    knobs |= {"l2_multiples": [0.5], "examples": list(examples)}
     return observed("makespan", folder, preset="quick", makespan=knobs)
 
 
@@ -152,6 +153,19 @@ def test_makespan_recovers_the_planted_gain(machine, tmp_path):
     )
     plots = load_part("makespan", "figures").draw(FigureJob([result], None))
     assert [plot.name for plot in plots] == ["policies", "sweeps"]
+
+
+def test_an_example_counts_only_against_a_baseline_with_cache_hints(machine, tmp_path, monkeypatch):
+    def run_example(job, name):
+        hints = ", 7/8 kept" if name == "list_lookups" else ""
+        before = Timings(f"nodes scattered, 528 blocks of 128{hints}", 512, np.full(2, 4e-6))
+        return Race(before, Timings("by slice", 512, np.full(2, 3e-6)), 1 << 20, 0.1)
+
+    monkeypatch.setattr(load_part("makespan", "probe"), "_run_example", run_example)
+    findings = findings_of(measure_makespan(tmp_path, ["list_lookups", "list_lookups_small"]))
+    assert findings.value("list_lookups_cut") == pytest.approx(0.25)
+    assert findings.value("list_lookups_small_cut") is None
+    assert [row["example"] for row in findings.tables["examples"]] == ["list_lookups"]
 
 
 def test_a_policy_that_loses_a_task_fails_the_probe(machine, tmp_path):

@@ -32,7 +32,8 @@ def points_of(columns: Columns, part: str) -> list[Point]:
     points = []
     for op, threads, size in sorted(set(conditions)):
         rows = rows_where(timed, op=op, threads=threads, bytes=size)
-        seconds, predicted = {}, {}
+        seconds: dict[str, Floats] = {}
+        predicted = {}
         for policy in np.unique(rows["variant"]).tolist():
             trials = rows_where(rows, variant=policy)
             seconds[policy] = trials["measured"] / NANO
