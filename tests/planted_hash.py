@@ -7,8 +7,8 @@ def planted_hash(modulus, block_shift, parities, slices, seed=0):
     """Its masks reach far above any page, and skip bit 7 as Hopper's do."""
     rng = np.random.default_rng(seed)
     low_bits = rng.permutation(np.arange(8, max(block_shift, 8 + parities)))[:parities]
-    own = sum(1 << int(bit) for bit in low_bits) | 0xFF
-    masks = [int(rng.integers(1 << 40)) & ~own | 1 << int(bit) for bit in low_bits]
+    taken = sum(1 << int(bit) for bit in low_bits) | 0xFF
+    masks = [int(rng.integers(1 << 40)) & ~taken | 1 << int(bit) for bit in low_bits]
     table = rng.permutation(np.resize(np.arange(slices), modulus << parities)).reshape(modulus, -1)
 
     def slice_of(physical):

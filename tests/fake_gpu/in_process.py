@@ -1,6 +1,5 @@
 """Putting the synthetic GPU in the real one's place, for the length of a test."""
 
-import os
 import sys
 from types import SimpleNamespace
 
@@ -15,7 +14,7 @@ _GPU_LAYERS = ("l2atlas.gpu", "l2atlas.mapping", "l2atlas.placement", "l2atlas.o
 
 def plug_in(monkeypatch, folder, **settings):
     gpu = machine.Machine(Settings(**settings))
-    monkeypatch.setattr(machine, "plugged_in", (os.getpid(), gpu))
+    monkeypatch.setattr(machine, "plugged_in", gpu)
     monkeypatch.setitem(sys.modules, "cupy", None if gpu.settings.broken == "cupy" else cupy)
     monkeypatch.setitem(sys.modules, "cuda.bindings", SimpleNamespace(driver=driver))
     monkeypatch.setattr(monitor, "pynvml", pynvml)

@@ -72,8 +72,8 @@ plugged_in = None
 
 
 def current():
-    """Made at first use, not on import: a forked job has an environment of its own."""
+    """Made at first use, from the environment of that moment."""
     global plugged_in
-    if plugged_in is None or plugged_in[0] != os.getpid():
-        plugged_in = os.getpid(), _from_environment()
-    return plugged_in[1]
+    if plugged_in is None:
+        plugged_in = _from_environment()
+    return plugged_in

@@ -25,9 +25,6 @@ def confirmed_labeller(
     return labeller(timetable, confirm_slices(timetable, fast_map, memory, rng))
 
 
-even_labeller = confirmed_labeller
-
-
 def label_pages(label: Labeller, start: int, pages: int, page_bytes: int) -> Ints:
     """[page, line], from the page at the address `start`."""
     return label(np.arange(start, start + pages * page_bytes, LINE_BYTES)).reshape(pages, -1)

@@ -1,10 +1,11 @@
 """Choosing lines that meet every slice of the die, and mapping them."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from l2atlas.gpu.context import DeviceArray, Gpu
+from l2atlas.gpu.context import Gpu
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.mapping.fast_map import FastMap, bring_into_l2, map_quickly
 from l2atlas.mapping.memory import Memory
@@ -22,7 +23,7 @@ def map_slices(timetable: Timetable, memory: Memory, rng: np.random.Generator) -
     """
     pointer, size = memory.pointer, memory.size
     if size < _SPAN_BYTES:
-        pointer, size = _spare(timetable.gpu).data.ptr, _SPAN_BYTES
+        pointer, size = _spare(timetable.gpu).ptr, _SPAN_BYTES
     first, available = pointer // LINE_BYTES, size // LINE_BYTES
 
     def map_sample(slices: int) -> FastMap:
@@ -51,5 +52,6 @@ def confirm_slices(
 
 
 @cache
-def _spare(gpu: Gpu) -> DeviceArray:
-    return gpu.cupy.zeros(_SPAN_BYTES, np.uint8)
+def _spare(gpu: Gpu) -> Any:
+    """It is kept for good, so it bypasses the caller's pool, where it could pin a large block."""
+    return gpu.cupy.cuda.Memory(_SPAN_BYTES)

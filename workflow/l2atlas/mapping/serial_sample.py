@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
-from l2atlas.gpu.context import DeviceArray, Gpu
+from l2atlas.gpu.context import Gpu
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS, Operation
 from l2atlas.mapping.steadiness import require_quiet
@@ -39,7 +39,7 @@ def queue_sample(
 
 def _queue_calibration(timetable: Timetable, op: Operation, rows: Ints) -> Callable[[], float]:
     """The cycles per step that the timer and an in-place chain add to a plain chase."""
-    line = np.full((len(rows), 1), _self_pointer(timetable.gpu).data.ptr, np.uint64)
+    line = np.full((len(rows), 1), _self_pointer(timetable.gpu).ptr, np.uint64)
     chains = (("in_place", _STEPS), ("chase", _STEPS + 1), ("chase", 1))
     waits = [timetable.queue_turns(chain, op, rows, line, steps) for chain, steps in chains]
 
@@ -53,8 +53,11 @@ def _queue_calibration(timetable: Timetable, op: Operation, rows: Ints) -> Calla
 
 
 @cache
-def _self_pointer(gpu: Gpu) -> DeviceArray:
-    word = gpu.cupy.zeros(1, np.uint64)
-    word.set(np.array([word.data.ptr], np.uint64))
-    gpu.cupy.cuda.get_current_stream().synchronize()  # Later maps may use other streams.
-    return word
+def _self_pointer(gpu: Gpu) -> Any:
+    """It is kept for good, so it bypasses the caller's pool, where it could pin a large block."""
+    cuda = gpu.cupy.cuda
+    memory = cuda.Memory(8)
+    word = gpu.cupy.ndarray(1, np.uint64, cuda.MemoryPointer(memory, 0))
+    word.set(np.array([memory.ptr], np.uint64))
+    cuda.get_current_stream().synchronize()  # Later maps may use other streams.
+    return memory
