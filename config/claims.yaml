@@ -1,7 +1,7 @@
 # The claims of: Faruk Alpay and Baris Basaran, "Non-Uniform L2 Cache Latency Across the Streaming
 # Multiprocessors of an NVIDIA L40", arXiv 2606.22588 (2026). The published figures are from its
 # abstract. They are printed beside ours, and are never an input to a result.
-# docs/verdicts.md explains the keys.
+# docs/verdicts.md explains the rules, and workflow/l2atlas/report/verdicts/rules.py their keys.
 
 map_checks: &sound_map # Every turn passed its screening, and the launches agree.
   - { quantity: turns_bad, at_most: 0 }

@@ -96,7 +96,7 @@ def read_out(page, results):
 def test_the_users_gpu_comes_first(page):
     assert "4 dies (physical GPUs) measured here, and 1 shipped" in page.inner_text("#whose")
     assert page.inner_text("#readout").startswith(f"{ADDITIVE} ({MEASURED_HERE})")
-    assert page.locator("#findings .note a").first.inner_text() == "2 dies measured here (L40)"
+    assert page.locator("#findings .note a").first.inner_text() == "2 L40 dies measured here"
 
 
 def test_the_three_answers_fit_the_first_screen_of_a_laptop(page):

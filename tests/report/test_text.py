@@ -48,6 +48,7 @@ def test_values(value, unit, text):
         ([5031, 11759], "count", "5,031 to 11,759"),
         ([28.11 * 2**20, 29 * 2**20], "bytes", "28.1 to 29 MiB"),
         ([128, 2**20], "bytes", "128 B to 1 MiB"),
+        ([0.0049, 0.012], "s", "4.9 to 12 ms"),
         ([0, 1], "boolean", "no or yes"),
     ],
 )

@@ -33,7 +33,7 @@ def tallies(rows: Rows) -> dict[str, dict[Verdict, int]]:
             by_claim = found.setdefault(group_label(model, row["origin"]), {})
             by_claim.setdefault(row["claim"], []).append(row["model_verdict"])
     claims = {row["claim"] for row in rows}
-    tallied = {}
+    tallied: dict[str, dict[Verdict, int]] = {}
     for label in sorted(found, key=lambda label: label.endswith(SHIPPED)):
         counts = Counter(combined(found[label].get(claim, [])) for claim in claims)
         tallied[label] = {verdict: counts[verdict] for verdict in VERDICTS}

@@ -20,7 +20,7 @@ def format_value(value: float, unit: str = "", *, brief: bool = False) -> str:
     if unit == "boolean":
         return "yes" if value else "no"
     if unit == "fraction":
-        places = 0 if brief and abs(value) >= 0.1 else 1
+        places = 0 if brief and not 0 < abs(value) < 0.1 else 1
         return _short_of_ends(100 * value, places, ends=(0, 100)) + "%"
     if unit == "ratio" and abs(value) < 10:
         return f"{value:.{2 if brief or value > 1 else 3}f}x"
@@ -50,6 +50,8 @@ def _places(value: float, digits: int) -> int:
 
 def format_range(values: Sequence[float], unit: str, *, brief: bool = True) -> str:
     """As "24 to 32 cycles", or "24 cycles" if both ends read the same."""
+    if brief and unit == "s" and 0 < max(map(abs, values)) < 0.1:
+        return format_range([1e3 * value for value in values], "ms")
     low, text = (format_value(end(values), unit, brief=brief) for end in (min, max))
     if low != text:
         low = low.removesuffix(f" {text.rpartition(' ')[2]}")  # "24 to 29 MiB".

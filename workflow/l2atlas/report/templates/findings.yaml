@@ -21,7 +21,7 @@ findings:
         An atomic takes {{ atomic_near }} in the SM's own partition of L2, and {{ atomic_far }} in a
         far one.
       - There are {{ partitions }} partitions.
-      - One SM keeps its lowest L2 latency for a working set of up to {{ near_capacity_bytes }}.
+      - One SM can keep {{ near_capacity_bytes }} at the lowest L2 latency.
   - experiment: map
     short_list: true
     says:

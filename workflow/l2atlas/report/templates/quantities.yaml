@@ -17,9 +17,9 @@ r2_rank1: R² with one rank-1 term added
 r2_additive_per_address: R² of the additive model, with each address as a slice
 r2_rank1_per_address: R² with one rank-1 term, with each address as a slice
 noise_per_sm: Noise of an SM's mean between launches
-noise_per_sm_relative: That noise, less what moves all SMs alike
+noise_per_sm_relative: Noise of an SM's mean, less what moves all SMs alike
 noise_fixed_loads: Noise of an SM's mean over 65,536 loads
-noise_steady_clocks: That noise, with clock drift fitted out
+noise_steady_clocks: Noise of an SM's mean, with clock drift fitted out
 noise_per_cell: Noise of one SM on one line
 load_noise_share: Noise as a share of the map's variance
 loads_per_sm: Loads of each SM in a launch
@@ -37,7 +37,7 @@ within_model_r: Highest correlation of SM means, cards of one model
 
 # patterns
 patterns_r: Correlation of the least alike patterns, slices weighted equally
-patterns_r_unweighted: That correlation, on lines as they come
+patterns_r_unweighted: Correlation of the least alike patterns, on lines as they come
 patterns_r_one_address: Lowest correlation of a single address with a pattern
 patterns_null_r: Correlation with the SMs shuffled
 patterns_slices: Slices found
@@ -46,7 +46,7 @@ patterns_slices: Slices found
 stability_r: Correlation of SM means before and after the load
 stability_rms: Change of the map after the load, rms
 stability_r_during: Correlation with the map taken under load
-stability_r_rescaled_during: That correlation, with the clock fitted out
+stability_r_rescaled_during: Correlation with the map under load, with the clock fitted out
 soak_seconds: Length of the load
 soak_bandwidth: Memory traffic under load
 soak_utilisation: Use of the SMs under load
@@ -66,7 +66,7 @@ far_capacity_bytes: Largest working set on the far plateau
 l2_far_hit_latency: Latency of a hit in the far partition
 dram_latency: Latency of DRAM
 capacity_sampling_error: Error from timing only part of a chain, on the plateaus
-capacity_sampling_error_at_knees: That error, just past the knees
+capacity_sampling_error_at_knees: Error from timing only part of a chain, just past the knees
 
 # line_tag
 line_bytes: Size of a line
@@ -79,13 +79,13 @@ cold_miss_bytes: Bytes that a plain miss brings in
 cold_miss_bytes_64b: Bytes that a miss with L2::64B brings in
 cold_miss_bytes_128b: Bytes that a miss with L2::128B brings in
 cold_miss_bytes_256b: Bytes that a miss with L2::256B brings in
-cold_miss_bytes_256b_least: The same, at the worst place in a block
+cold_miss_bytes_256b_least: Bytes that a miss with L2::256B brings in, at the worst place in a block
 
 # persisting
 persisting_saving: Latency that the window saves
 persisting_latency: Latency of the hot set after a stream, with the window
-persisting_late_latency: The same, if the window is set late
-persisting_default_latency: The same, with no window
+persisting_late_latency: Latency of the hot set after a stream, if the window is set late
+persisting_default_latency: Latency of the hot set after a stream, with no window
 persisting_warm_latency: Latency of the hot set with no stream
 persisting_capacity_bytes: Largest hot set that the window protects
 set_aside_bytes: L2 set aside for persisting lines
@@ -123,11 +123,11 @@ hierarchy_l2_cyclic_hits_just_past: L2 hits just past its capacity, in cyclic or
 hierarchy_l2_random_hits_just_past: L2 hits just past its capacity, in random order
 hierarchy_l2_like_lru: L2 evicts like LRU
 hierarchy_spread_costs_more: A warp's L1 hit costs more if it spans many lines
-hierarchy_spread_own_banks_busy: Time that such a load occupies L1, lanes on different banks
-hierarchy_spread_own_banks_wait: Extra wait for such a load, lanes on different banks
-hierarchy_spread_one_bank_busy: Time that such a load occupies L1, lanes on one bank
-hierarchy_spread_one_bank_wait: Extra wait for such a load, lanes on one bank
-hierarchy_row_sum_steps: That cost shows in a kernel that sums rows
+hierarchy_spread_own_banks_busy: Time that a load of 32 lines occupies L1, lanes on different banks
+hierarchy_spread_own_banks_wait: Extra wait for a load of 32 lines, lanes on different banks
+hierarchy_spread_one_bank_busy: Time that a load of 32 lines occupies L1, lanes on one bank
+hierarchy_spread_one_bank_wait: Extra wait for a load of 32 lines, lanes on one bank
+hierarchy_row_sum_steps: The cost of spanning many lines shows in a sum of rows
 hierarchy_row_sum_slowdown: Time to sum rows over time to sum columns
 hierarchy_inconclusive: Questions left open
 
@@ -139,17 +139,17 @@ sms_in_clusters: SMs that thread block clusters reached
 counter_groups: Groups of SMs that share a clock counter
 gpc_counter_agreement: Agreement of those groups with the GPCs
 gpc_timing_agreement: SMs whose most alike TPC is in their GPC
-gpc_timing_chance: That share, by chance
+gpc_timing_chance: SMs whose most alike TPC is in their GPC, by chance
 gpc_timing_overlap: Overlap of the GPCs with groups made from timing
 partition_mask: Address bits whose parity gives the partition
 hash_accuracy: Lines whose partition those bits give
-hash_accuracy_other_pages: The same, on other pages
+hash_accuracy_other_pages: Lines of other pages whose partition those bits give
 halves_r: Correlation between the two halves of the SMs
 best_shift: Shift of the SM numbers that correlates best
 best_shift_r: Correlation at that shift
 mirror_r: Correlation for the best pairing across the partitions
-mirror_r_shuffled: The same search, on shuffled means
-mirror_r_far_cells: That pairing, on latencies that the search did not see
+mirror_r_shuffled: Correlation for the best pairing of shuffled means
+mirror_r_far_cells: Correlation for the best pairing, on latencies that the search did not see
 r2_distance: R² of wire distance on a plane
 r2_distance_1d: R² of distance along a line
 r2_distance_null: R² of wire distance on a map with no geometry
@@ -160,7 +160,7 @@ r2_cells_rank3: R² with three rank-1 terms, fitted to each partition
 
 # slice_hash
 slice_hash_accuracy: Lines whose slice the hash gives
-slice_hash_accuracy_shuffled: The same, for a hash fitted to shuffled labels
+slice_hash_accuracy_shuffled: Lines whose slice a hash gives if fitted to shuffled labels
 slice_hash_lines_per_page: Lines timed in a page, typically
 slice_hash_most_lines_per_page: Lines timed in a page, at most
 slice_hash_modulus: Rows of the hash's table
@@ -176,6 +176,7 @@ l2_ways: Ways of a set
 l2_sets_per_slice: Sets in a slice
 l2_dirty_ways: Ways that can be dirty
 l2_persisting_ways: Ways that can persist, at the default set-aside
+l2_measured_bytes: Size of L2, from its slices, sets and ways
 set_hash_accuracy: Lines of unseen pages whose set the hash gives
 cache_model_accuracy: Accesses whose hit or miss the model predicts
 

@@ -31,7 +31,7 @@ class Requirement(Limits):
 
     lack: str  # What is wrong. `{}` stands for the value.
     step: str  # What would put it right.
-    only_for: Verdict | None = None
+    only_for: Verdict | None = None  # It holds back this verdict alone.
     if_known: bool = False  # An unknown value passes.
 
 
@@ -47,7 +47,7 @@ class Bar(Limits):
     """Met if the quantity's whole interval is within the limits, and missed if none of it is."""
 
     what: str
-    needs_interval: bool = False
+    needs_interval: bool = False  # A single trial cannot decide.
     allowance: Allowance | None = None
 
 
@@ -60,18 +60,20 @@ class Remark(Limits):
 
 
 class Rule(_Entry):
+    """How one claim is judged. It may cite any quantity of the same die and run."""
+
     statement: str
-    experiment: str
+    experiment: str  # Whose runs are judged.
     published: str
-    measure: str
-    bar: str
-    holds: list[Bar]  # The first is the figure that is shown.
+    measure: str  # What we measure, in words.
+    bar: str  # What that must reach, in words.
+    holds: list[Bar]  # All must be met. The first is the figure that is shown.
     shown: str = "{}"  # How that figure reads, beside the published one.
     shown_if_holds: str | None = None
     undecided_step: str  # What narrows an interval that holds its bar.
     requires: list[Requirement] = []
     sound_if: list[Limits] = []  # The checks that let a disturbed run count.
-    beside: dict[str, str] = {}  # Quantity -> what it is.
+    beside: dict[str, str] = {}  # Quantities shown with the verdict, and what each is.
     remarks: list[Remark] = []
     cards: int = 1  # How many it takes to decide.
     longest: str = ""  # A run that is short in this quantity gives way to a longer one.
@@ -80,7 +82,7 @@ class Rule(_Entry):
     table: str = ""
     units: dict[str, str] = {}
     likeness_table: str = ""  # Its ranges of r between GPU models go beside the figure.
-    replication_models: list[str] = ["NVIDIA L40"]
+    replication_models: list[str] = ["NVIDIA L40"]  # The paper's GPUs.
 
 
 @cache
