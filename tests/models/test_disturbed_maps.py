@@ -202,3 +202,15 @@ def test_one_sweep_of_few_lines_keeps_the_slices_that_one_line_met(lines):
     latency, truth = die.measure(lines, reps=1)
     found = reduce_to_slices(latency)
     assert (len(found.lines.addresses), found.slices.count) == (lines, len(set(truth)))
+
+
+@pytest.mark.parametrize("step", np.linspace(0.1, 0.6, 11))
+def test_a_slight_step_between_launches_does_not_merge_close_slices_unnoticed(step):
+    die = partitioned_die(sms=132, slices=24)
+    for grid in die.cycles.values():  # Two slices as close as the closest real ones.
+        grid[:, 2] = grid[:, 0] + 0.29
+    latency = die.measure(192, reps=2)[0]
+    for grid in latency.cycles.values():
+        grid[1] += step
+    found = reduce_to_slices(latency).slices
+    assert found.status != "resolved" or found.count == die.slices

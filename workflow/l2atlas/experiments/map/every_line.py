@@ -6,25 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats, Ints, flatten_grid
+from l2atlas.arrays import Columns, Floats, Ints, Mask, flatten_grid
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.screening import TurnStatus
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import FastMap
-from l2atlas.models.slices.rough_groups import middle_of_three, spoilt_lines
+from l2atlas.models.statistics import distances_to_others
 from l2atlas.settings import Timing
 
-REPS = 2  # The least from which an analysis can tell noise from structure.
+REPS = 2  # The fewest launches that can confirm a count of slices.
 _PHASES = 2
 _LAUNCH_NS = 100e6  # Far below a display's watchdog.
-_STRAY_CYCLES, _MAX_STRAYS = 0.5, 0.1  # Collisions put a few cells that far out; a dip, many.
+_OUTLIER_CYCLES = 0.5  # A collision of two SMs in one slice delays a window by more than this.
+_MAX_OUTLIERS = 0.1  # A sweep with a larger share of outliers met a dip of the clock.
+_UNMATCHED_OVER_MEDIAN = 1.4  # A line this much further than usual from all others has no match.
 
 
-class _Pass(NamedTuple):
+class _Sweep(NamedTuple):
     windows: Ints  # [sm, line]
-    cycles: Ints  # [sm, 1], as is `ns`: the clocks over the whole sweep.
-    ns: Ints
+    cycles: Ints  # [sm, 1], over the whole sweep.
+    ns: Ints  # Likewise.
     excess: Floats  # Cycles per step beyond the fast map's.
 
 
@@ -38,16 +40,15 @@ def time_every_line(
 ) -> Columns:
     """Rows as in observations.map_columns, for self-pointing lines that `fast_map` has sorted.
 
-    Each stored window is one of three. Lines are visited slice by slice, and the SMs at
-    work are further apart than any slice is long, so that no two meet in one. A line that
-    collisions have spoilt all the same is stored, but marked as disturbed.
+    Each stored window is the median of three. The SMs visit the lines slice by slice, far enough
+    apart that no two meet in a slice. A line that collisions still distort is marked as disturbed.
     """
     lines, labels = buffer.addresses(offsets), fast_map.slice_of_line
     slices = int(labels.max()) + 1
     spacing = int(np.bincount(labels).max()) + 1
     phases = max(_PHASES, -(-len(timetable.sms) * spacing // len(lines)))
 
-    def sweep(op: str, steps: int) -> _Pass:
+    def sweep(op: str, steps: int) -> _Sweep:
         order = np.argsort(rng.permutation(slices)[labels], kind="stable")
         windows = np.empty((len(timetable.sms), len(lines)), np.int64)
         cycles, ns = np.zeros((2, len(timetable.sms), 1), np.int64)
@@ -58,7 +59,7 @@ def time_every_line(
             windows[:, batch] = timed.windows.reshape(-1, len(batch))
             cycles[:, 0] += timed.records["cycles"].astype(np.int64)
             ns[:, 0] += timed.records["ns"].astype(np.int64)
-        return _Pass(windows, cycles, ns, windows / steps - fast_map.cycles[op][:, labels])
+        return _Sweep(windows, cycles, ns, windows / steps - fast_map.cycles[op][:, labels])
 
     # Each is [operation, rep, sm, line], or broadcasts to that.
     grid = (len(OPERATIONS), REPS, len(timetable.sms))
@@ -72,7 +73,7 @@ def time_every_line(
             windows[index, rep] = _undisturbed(three)
             turn_cycles[index, rep] = sum(each.cycles for each in three)
             turn_ns[index, rep] = sum(each.ns for each in three)
-    spoilt = spoilt_lines(windows.mean(axis=1).reshape(-1, len(lines)).T / timing.loads)
+    unmatched = _unmatched_lines(windows.mean(axis=1).reshape(-1, len(lines)).T / timing.loads)
     return flatten_grid(
         rep=np.arange(REPS)[:, None, None],
         op=np.array(OPERATIONS)[:, None, None, None],
@@ -86,42 +87,49 @@ def time_every_line(
         turn_cycles=turn_cycles,
         turn_ns=turn_ns,
         attempts=1,
-        status=np.where(spoilt, TurnStatus.PREEMPTED, TurnStatus.GOOD),
+        status=np.where(unmatched, TurnStatus.PREEMPTED, TurnStatus.GOOD),
     )
 
 
-def _usual_excess(sweeps: list[_Pass]) -> Floats:
+def _usual_excess(sweeps: list[_Sweep]) -> Floats:
     return np.asarray(np.median([each.excess[:, ::16] for each in sweeps], axis=(0, 2))[:, None])
 
 
-def _undisturbed(three: list[_Pass]) -> Ints:
-    """The middle window; or, if collisions have hit two, the one that agrees with the fast map.
+def _undisturbed(three: list[_Sweep]) -> Ints:
+    """The median window; or, if collisions hit two, the one that agrees with the fast map.
 
-    Loads of lines from different partitions still meet in one slice, several lines in a row, and
-    such lines would pass for a slice of their own. Three windows that all disagree are believed.
+    Loads of lines from different partitions can still meet in one slice. If none of the three
+    windows agrees with the fast map, the median stands.
     """
-    windows = middle_of_three(*(each.windows for each in three))
+    windows = np.sort([each.windows for each in three], axis=0)[1]
     usual = _usual_excess(three)
-    hit = np.abs(middle_of_three(*(each.excess for each in three)) - usual) > _STRAY_CYCLES
-    sms, lines = np.nonzero(hit)
+    outlying = np.abs(np.median([each.excess for each in three], axis=0) - usual) > _OUTLIER_CYCLES
+    sms, lines = np.nonzero(outlying)
     for each in three:
-        sound = np.abs(each.excess[sms, lines] - usual[sms, 0]) <= _STRAY_CYCLES / 2
-        windows[sms[sound], lines[sound]] = each.windows[sms[sound], lines[sound]]
-    return windows
+        agrees = np.abs(each.excess[sms, lines] - usual[sms, 0]) <= _OUTLIER_CYCLES / 2
+        windows[sms[agrees], lines[agrees]] = each.windows[sms[agrees], lines[agrees]]
+    return np.asarray(windows)
 
 
-def _steady_sweeps(sweep: Callable[[], _Pass], count: int) -> list[_Pass]:
-    """Repeats those in which a clock dipped: that of L2 or of a GPC does, for 100 ms or so."""
+def _unmatched_lines(profiles: Floats) -> Mask:
+    """Rows of [line, cell] that come close to another without matching it, as collisions cause."""
+    nearest = distances_to_others(profiles).min(axis=1)
+    unusual = nearest > _UNMATCHED_OVER_MEDIAN * np.median(nearest)
+    return np.asarray(unusual & (nearest < _OUTLIER_CYCLES))
+
+
+def _steady_sweeps(sweep: Callable[[], _Sweep], count: int) -> list[_Sweep]:
+    """Repeat the sweeps in which the clock of L2 or of a GPC dipped, as it does for 100 ms."""
     sweeps = [sweep() for _ in range(count)]
     usual = _usual_excess(sweeps)
 
-    def strays(each: _Pass) -> float:
-        return float(np.mean(np.abs(each.excess - usual) > _STRAY_CYCLES))
+    def outlier_share(each: _Sweep) -> float:
+        return float(np.mean(np.abs(each.excess - usual) > _OUTLIER_CYCLES))
 
     for _ in range(count):
-        shares = [strays(each) for each in sweeps]
-        if max(shares) <= _MAX_STRAYS:
+        shares = [outlier_share(each) for each in sweeps]
+        if max(shares) <= _MAX_OUTLIERS:
             break
         worst = int(np.argmax(shares))
-        sweeps[worst] = min(sweeps[worst], sweep(), key=strays)
+        sweeps[worst] = min(sweeps[worst], sweep(), key=outlier_share)
     return sweeps

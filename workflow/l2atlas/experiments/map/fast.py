@@ -8,7 +8,7 @@ from l2atlas.experiments.map.every_line import REPS, time_every_line
 from l2atlas.experiments.map.spec import Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.gpu.timetable import Timetable
-from l2atlas.mapping.fast_map import TOLERANCE, map_concurrently
+from l2atlas.mapping.fast_map import map_concurrently
 from l2atlas.models.slices.slice_map import SliceMap, reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 
@@ -29,12 +29,11 @@ def _measure(job: ProbeJob[Settings], count: int) -> tuple[Measurement, SliceMap
         timetable = Timetable(job.gpu, int(lines[0]), rng)
         fast_map = map_concurrently(timetable, lines, rng)
         check_rms = fast_map.disagreement
-        if check_rms <= TOLERANCE:
-            columns = time_every_line(timetable, fast_map, buffer, offsets, job.timing, rng)
-            die = reduce_to_slices(to_latency_map(columns))
-            if die.slices.status != "unresolved" and die.slices.count == fast_map.slices:
-                facts = {"method": "fast", "check_rms": check_rms, "attempts": 1}
-                return Measurement(columns, facts), die
+        columns = time_every_line(timetable, fast_map, buffer, offsets, job.timing, rng)
+        die = reduce_to_slices(to_latency_map(columns))
+        if die.slices.status != "unresolved" and die.slices.count == fast_map.slices:
+            facts = {"method": "fast", "check_rms": check_rms, "attempts": 1}
+            return Measurement(columns, facts), die
     columns = job.map_lines(buffer, offsets, REPS).columns
     facts = {"method": "serial", "check_rms": check_rms, "attempts": 2}
     return Measurement(columns, facts), reduce_to_slices(to_latency_map(columns))

@@ -4,16 +4,17 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Mask
 
-_BETWEEN_STEPS = 0.02  # Of the clock; well above the difference between two GPCs' clocks.
+# Two steps of the clock differ by more than this share, and two GPCs' clocks by far less.
+_BETWEEN_STEPS = 0.02
 
 
 def rescale(cycles: Floats, clock_ratio: Floats, reference: Floats) -> Floats:
     """The [sm, line] map as it would read at the reference's clocks.
 
     Part of a load's time passes on L2's clock, so its cycles follow a line in clock_ratio. Each
-    step of the clock then gets two numbers more: L2's own clock may drop with the SM's, and a long
-    wire has more of its time on it. Each half of the SMs is corrected with the fit to the other
-    half, so a change of map cannot hide in it. A cell is NaN if that half has no turn at its step.
+    step of the clock also gets an offset, since L2's clock may drop with the SM's, and a slope in
+    the cell's latency. Each half of the SMs is corrected with the fit to the other half, so a
+    change of map cannot hide in the fit. A cell is NaN if the other half has no turn at its step.
     """
     ratio, change = cycles / reference, clock_ratio - 1
     wire = 1 - np.nanmean(reference) / reference
@@ -21,11 +22,11 @@ def rescale(cycles: Floats, clock_ratio: Floats, reference: Floats) -> Floats:
     half = (np.arange(len(cycles)) // 2 % 2 == 0)[:, None]  # The two SMs of a TPC stay together.
     steps = _clock_steps(clock_ratio, known)
     rescaled = np.full(cycles.shape, np.nan)
-    for own in (half, ~half):
-        trend = _line(change, ratio, known & ~own)
+    for corrected in (half, ~half):
+        trend = _line(change, ratio, known & ~corrected)
         for step in steps:
-            scale = trend * _line(change * wire, ratio / trend, step & ~own)
-            rescaled[step & own] = (cycles / scale)[step & own]
+            scale = trend * _line(change * wire, ratio / trend, step & ~corrected)
+            rescaled[step & corrected] = (cycles / scale)[step & corrected]
     return rescaled
 
 
@@ -33,8 +34,8 @@ def _line(x: Floats, y: Floats, fitted: Mask) -> Floats:
     """At every x, the straight line through the `fitted` points; NaN if there are none."""
     if not fitted.any():
         return np.full(x.shape, np.nan)
-    terms = np.stack([np.ones_like(x), x], axis=-1)
-    return np.asarray(terms @ np.linalg.lstsq(terms[fitted], y[fitted], rcond=1e-3)[0])
+    design = np.stack([np.ones_like(x), x], axis=-1)
+    return np.asarray(design @ np.linalg.lstsq(design[fitted], y[fitted], rcond=1e-3)[0])
 
 
 def _clock_steps(clock_ratio: Floats, known: Mask) -> list[Mask]:

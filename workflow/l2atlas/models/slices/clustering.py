@@ -21,12 +21,9 @@ class Clusters:
     """Distances are in cycles rms."""
 
     labels: Ints
+    threshold: float
     widest: float  # The largest distance that was merged.
     closest: float  # The smallest distance that was not.
-
-
-def preload_clustering() -> None:
-    """Import what `cluster` needs."""
 
 
 def merge_threshold(noise: float, cells: int) -> float:
@@ -61,7 +58,7 @@ def cluster(profiles: Floats, noise: float) -> Clusters:
             distances = rms_distances(profiles[others], group_means(profiles[sample], found))
             close = distances.min(axis=1) <= threshold
             labels[others[close]] = first_label + distances.argmin(axis=1)[close]
-    return Clusters(labels, float(widest), float(closest))
+    return Clusters(labels, threshold, float(widest), float(closest))
 
 
 def group_means(rows: Floats, labels: Ints) -> Floats:

@@ -12,7 +12,7 @@ from l2atlas.models.slices.slice_count import FALSE_ALARM, MAX_SLICES
 # An outlier is beyond both limits. On Hopper no clean reading is a cycle from its slice's median.
 _OUTLIER_OVER_NOISE = 6.0
 _OUTLIER_CYCLES = 1.0
-_TRIMMED = 1 / 8  # The share of cells that is ignored. Hopper's slices differ in a quarter or more.
+_MAX_SPIKES = 1 / 8  # As a share of a line's cells. Hopper's slices differ in a quarter or more.
 
 
 def join_small_groups(profiles: Floats, labels: Ints, noise: float) -> Ints:
@@ -25,10 +25,13 @@ def join_small_groups(profiles: Floats, labels: Ints, noise: float) -> Ints:
     if len(sizes) > MAX_SLICES:
         return labels
     centres, joined = group_means(profiles, labels), np.arange(len(sizes))
-    compared, threshold = cells - math.ceil(_TRIMMED * cells), merge_threshold(noise, cells)
+    threshold = merge_threshold(noise, cells)
     for group in np.flatnonzero(sizes <= max(2, np.median(sizes[labels]) / 3)):
-        squares = np.partition((centres - centres[group]) ** 2, compared)[:, :compared]
-        matching = np.flatnonzero(np.sqrt(squares.mean(axis=1)) <= threshold)
+        residuals = centres - centres[group]
+        spikes = np.abs(residuals) > _OUTLIER_OVER_NOISE * noise
+        distances = np.sqrt(np.mean(np.where(spikes, 0, residuals) ** 2, axis=1))
+        few_spikes = spikes.sum(axis=1) <= math.ceil(_MAX_SPIKES * cells)
+        matching = np.flatnonzero(few_spikes & (distances <= threshold))
         joined[joined == joined[group]] = joined[matching[sizes[matching].argmax()]]
     return np.asarray(np.unique(joined, return_inverse=True)[1][labels])
 

@@ -15,11 +15,11 @@ Status = Literal["resolved", "lower_bound", "unconfirmed", "unresolved"]
 FALSE_ALARM = 1e-3  # The significance level of the tests on group sizes.
 MAX_SLICES = 1024  # Far more than any GPU has. It bounds the work on a map without structure.
 # Wire delays differ by whole cycles. Two slices that differ by one cycle for one SM in sixteen
-# are this far apart (rms), so more noise than this could hide such a pair.
+# are this far apart (rms), so a higher threshold could merge such a pair.
 _FINEST_SEPARATION = 0.25
 _WIDE_MARGIN = 5.0  # A noisier map still gives a bound if its groups are this many noises apart.
 _MIN_SEPARATION = 1.2  # The smallest distance between groups over the largest within one.
-_MAX_LONE_GROUPS = 0.9  # The share of the groups that may have a single line.
+_MAX_LONE_GROUPS = 0.75  # The share of the groups that may have a single line.
 _MAX_CHANCE_OF_MISS = 0.01
 
 
@@ -31,7 +31,7 @@ def why_unresolved(clusters: Clusters, noise: float, partitions: Partitions | No
     if len(sizes) > MAX_SLICES or np.mean(sizes == 1) > _MAX_LONE_GROUPS:
         return "almost no two lines agree: too few lines, or no slice structure"
     if noise > _FINEST_SEPARATION and clusters.closest < _WIDE_MARGIN * noise:
-        return f"too noisy: readings vary by {noise:.2f} cycles rms; use more launches or loads"
+        return f"too noisy: {noise:.2f} cycles rms, from too few loads or a moving clock"
     if clusters.closest < _MIN_SEPARATION * clusters.widest:
         return (
             f"too noisy: lines of one group are up to {clusters.widest:.2f} cycles rms apart, and "
@@ -61,18 +61,19 @@ def launches_agree(readings: Floats, profiles: Floats, labels: Ints) -> bool:
 
 
 def why_lower_bound(
-    latency: LatencyMap, labels: Ints, noise: float, partitions: Partitions | None
+    latency: LatencyMap, clusters: Clusters, partitions: Partitions | None
 ) -> str | None:
     """Why the die may have more slices than the map has groups, if it may."""
     from scipy.special import bdtrc
 
+    labels = clusters.labels
     if partitions is None or len(latency.cycles) < len(OPERATIONS):
         (timed,) = latency.cycles
         return f"{timed}s only: it takes both loads and atomics to tell all slices apart"
     if may_have_missed_a_slice(labels, partitions):
         return f"too few lines: {len(labels)} may have missed a slice"
-    if noise > _FINEST_SEPARATION:
-        return f"noise of {noise:.2f} cycles rms could hide the difference between two slices"
+    if clusters.threshold > _FINEST_SEPARATION:
+        return f"at this noise, slices within {clusters.threshold:.2f} cycles rms merge"
     # The address hash deals lines evenly, so an oversized group is more than one slice.
     sizes = np.bincount(labels)
     if len(sizes) * bdtrc(sizes.max() - 1, len(labels), 1 / len(sizes)) < FALSE_ALARM:

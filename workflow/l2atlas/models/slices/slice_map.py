@@ -105,15 +105,18 @@ def reduce_to_slices(latency: LatencyMap) -> SliceMap:
     lines = lines.with_readings(imputed).with_lines(~outlying)
     partitions = _partitions(lines)
     labels = _renumber(labels[~outlying], lines, partitions)
+    if cells_set_aside or outlying.any():  # Outliers would hide how well the groups separate.
+        clusters = cluster(median_of_known(lines.by_line()), median_noise)
+    clusters = replace(clusters, labels=labels)
 
     status: Status
-    if reason := why_unresolved(replace(clusters, labels=labels), noise, partitions):
+    if reason := why_unresolved(clusters, noise, partitions):
         status = "unresolved"
     elif disturbed:
         status, reason = "unresolved", "the launches disagree, as when the clock moves during a map"
     elif launches == 1:
         status, reason = "unconfirmed", "in a single launch a moving clock can pass for slices"
-    elif reason := why_lower_bound(lines, labels, noise, partitions):
+    elif reason := why_lower_bound(lines, clusters, partitions):
         status = "lower_bound"
     elif outlying.any():
         status, reason = "lower_bound", "lone lines were set aside, but may be slices"
@@ -132,7 +135,7 @@ def _partitions(lines: LatencyMap) -> Partitions | None:
 
 
 def _renumber(labels: Ints, lines: LatencyMap, partitions: Partitions | None) -> Ints:
-    """Number the groups from 0 by partition, and then by the mean latency of loads."""
+    """Number the groups by partition, and then by the mean latency of loads."""
     labels = np.unique(labels, return_inverse=True)[1]
     latency = lines.mean("load" if "load" in lines.cycles else "atomic").mean(axis=0)
     partition = np.zeros(len(labels)) if partitions is None else partitions.of_line
