@@ -24,8 +24,8 @@ extern "C" __global__ void soak(float4* data, int rows, int passes) {
   float4 sums[4] = {};
 #pragma unroll 1
   for (int step = 0; step < rows * passes; ++step) {
-    float4* own = data + static_cast<unsigned long long>(step % rows) * threads + thread;
-    float4 value = __ldcg(own);
+    float4* element = data + static_cast<unsigned long long>(step % rows) * threads + thread;
+    float4 value = __ldcg(element);
     if (value.x == 0) value = {salt, 0.9f * salt, 0.7f * salt, 0.3f * salt};
 #pragma unroll
     for (int round = 0; round < 6; ++round) {
@@ -34,7 +34,7 @@ extern "C" __global__ void soak(float4* data, int rows, int passes) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) value = {stir(value.x), stir(value.y), stir(value.z), stir(value.w)};
     }
-    __stcg(own, value);
+    __stcg(element, value);
   }
   sink = sums[0].x + sums[1].y + sums[2].z + sums[3].w;
 }

@@ -4,10 +4,10 @@
 // One block per SM. Each reports its cycle counter at a tick of the timer that all SMs share.
 extern "C" __global__ void read_counters(Word* readings) {
   const Instant now = next_tick();
-  Word* own = readings + 3 * blockIdx.x;
-  own[0] = sm_id();
-  own[1] = now.cycles;
-  own[2] = now.ns;
+  Word* reading = readings + 3 * blockIdx.x;
+  reading[0] = sm_id();
+  reading[1] = now.cycles;
+  reading[2] = now.ns;
 }
 
 #if __CUDA_ARCH__ >= 900

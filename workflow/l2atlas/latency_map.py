@@ -25,19 +25,15 @@ class LatencyMap:
     def from_rows(
         cls, sm: Ints, address: Ints, op: NDArray[Any], rep: Ints, cycles: Floats
     ) -> Self:
-        reps, sms, addresses = axes = [_distinct(values) for values in (rep, sm, address)]
-        cell = np.zeros(len(op), np.int64)
-        for axis, values in zip(axes, (rep, sm, address), strict=True):
-            cell *= len(axis)
-            cell += np.searchsorted(axis, values)
-        grids = {}
-        remaining = np.ones(len(op), np.bool_)
-        while remaining.any():
-            name = op[remaining.argmax()]
+        """Each argument is a column with one row for each reading."""
+        _, sms, addresses = axes = [np.unique(_without_repeats(c)) for c in (rep, sm, address)]
+        cell = tuple(map(np.searchsorted, axes, (rep, sm, address)))
+        shape, grids = tuple(map(len, axes)), {}
+        flat = np.ravel_multi_index(cell, shape)
+        for name in dict.fromkeys(_without_repeats(op).tolist()):
             rows = op == name
-            grids[str(name)] = np.full((len(reps), len(sms), len(addresses)), np.nan)
-            grids[str(name)].ravel()[cell[rows]] = cycles[rows]
-            remaining &= ~rows
+            grids[name] = np.full(shape, np.nan)
+            grids[name].ravel()[flat[rows]] = cycles[rows]
         return cls(sms.astype(np.int64), addresses.astype(np.int64), grids)
 
     @property
@@ -71,16 +67,16 @@ class LatencyMap:
         return np.asarray(np.all(known, axis=(0, 1)))
 
 
-def _distinct(values: Ints) -> Ints:
-    """Rows come in runs of equal values, which need no sorting."""
-    return np.unique(np.append(values[:1], values[1:][values[1:] != values[:-1]]))
+def _without_repeats(column: NDArray[Any]) -> NDArray[Any]:
+    """The first value of each run of equal ones, which leaves far fewer to sort."""
+    return np.append(column[:1], column[1:][column[1:] != column[:-1]])
 
 
 def mean_of_known(values: Floats, axis: int | tuple[int, ...]) -> Floats:
     """The mean without NaNs; quietly NaN where nothing is known."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
-        mean = values.mean(axis=axis)  # Several times quicker, and most maps are complete.
+        mean = values.mean(axis=axis)  # This is several times faster, and most maps are complete.
         return np.asarray(np.nanmean(values, axis=axis) if np.isnan(mean).any() else mean)
 
 

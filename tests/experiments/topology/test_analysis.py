@@ -12,6 +12,7 @@ from l2atlas.experiments.topology import analysis
 from l2atlas.experiments.topology.spec import Analysis
 from l2atlas.latency_map import LatencyMap
 from l2atlas.models.hashes.address_hash import parity
+from l2atlas.report.statements import with_statements
 from tests.experiment_runs import figure_names, reloaded
 from tests.planted_identity import observed, wired_die
 from tests.stored_maps import map_columns
@@ -51,7 +52,8 @@ def analyse(die, side_of=lambda offsets: parity(offsets, MASK), clusters=True, n
         "topology": [observed(pages, facts)],
         "map": [observed(map_columns(LatencyMap(die.sms, (page << 21) + offsets, cycles)))],
     }
-    return analysis.analyse(AnalysisJob("topology", observations, Analysis(), 0))
+    found = analysis.analyse(AnalysisJob("topology", observations, Analysis(), 0))
+    return with_statements(found, "topology")
 
 
 def drawn(findings, folder):
@@ -125,6 +127,7 @@ def test_a_hash_that_is_no_parity_is_not_reported():
     found = analyse(wired_die(SM_IDS, 2), side_of=lambda offsets: offsets**2 % 1009 % 2)
     assert found.value("partition_mask") is None
     assert found.value("hash_accuracy") < 0.7
+    assert "No parity of offset bits" in found.statements[1]
 
 
 def test_a_map_of_noise_has_no_topology():

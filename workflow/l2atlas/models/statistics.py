@@ -1,6 +1,7 @@
 """Small statistics that several experiments and the mapping share."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,17 +19,28 @@ class Estimate(NamedTuple):
 
 
 def mean_interval(repeats: ArrayLike, lowest: float = -np.inf, highest: float = np.inf) -> Estimate:
-    """The mean of independent repeats, with Student's interval cut to the possible range."""
-    from scipy.special import stdtrit
-
+    """The mean of independent repeats, with Student's interval clipped to the possible range."""
     values = np.asarray(repeats, float).ravel()
     values = values[np.isfinite(values)]
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else np.nan)
     mean = float(values.mean())
     error = values.std(ddof=1) / np.sqrt(len(values))
-    margin = float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * error)
+    margin = float(student_t(len(values) - 1) * error)
     return Estimate(mean, max(mean - margin, lowest), min(mean + margin, highest))
+
+
+@cache
+def student_t(freedom: int) -> float:
+    """The two-sided critical value at CONFIDENCE.
+
+    SciPy has it too, but takes longer to import than most analyses take to run. With
+    t = sqrt(freedom) * tan(angle), the angle has a density of cos(angle) ** (freedom - 1).
+    """
+    angles = np.linspace(0, np.pi / 2, 20_001)
+    cumulative = np.cumsum(np.cos((angles[:-1] + angles[1:]) / 2) ** (freedom - 1))
+    angle = np.interp(CONFIDENCE * cumulative[-1], cumulative, angles[1:])
+    return math.sqrt(freedom) * math.tan(angle)
 
 
 def rms(values: Floats) -> float:
@@ -51,9 +63,9 @@ def r_squared(measured: Floats, predicted: Floats) -> float:
 
 def rms_distances(first: Floats, second: Floats) -> Floats:
     """The rms difference of each row of `first` from each row of `second`."""
-    centre = first.mean(axis=0)  # Keeps the subtraction of squares below exact enough.
+    centre = first.mean(axis=0)  # Centring keeps the difference of squares precise.
     a = first - centre
-    b = a if second is first else second - centre  # NumPy then halves the product's work.
+    b = a if second is first else second - centre  # NumPy is twice as fast on a @ a.T.
     squares = a @ b.T
     squares *= -2
     squares += np.einsum("ij,ij->i", a, a)[:, None]
@@ -70,5 +82,5 @@ def distances_to_others(profiles: Floats) -> Floats:
 
 
 def lines_to_meet(slices: int) -> int:
-    """How many random lines leave none of these slices out, but once in a thousand samples."""
+    """How many random lines meet every one of these slices with a chance of 99.9%."""
     return math.ceil(slices * math.log(slices / 0.001))

@@ -43,9 +43,9 @@ def to_clock_map(columns: Columns) -> LatencyMap:
 
 
 def seconds_in_operations(columns: Columns) -> float:
-    """GPU time inside the timed chains of good turns, the timer's overhead aside."""
+    """GPU time inside the timed chains of good turns, less the timer's overhead."""
     cycles = columns["window_cycles"] + columns["turn_short_cycles"] / columns["turn_lines"]
     for op in OPERATIONS:
-        if (own := columns["op"] == op).any():
-            cycles[own] -= 2 * timer_overhead(columns, op)
+        if (rows := columns["op"] == op).any():
+            cycles[rows] -= 2 * timer_overhead(columns, op)
     return float(np.nansum(cycles / turn_mhz(columns)) / 1e6)

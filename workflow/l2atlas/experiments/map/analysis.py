@@ -30,8 +30,8 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
         for other in others
     ]
     quantities = [*_structure(fit), *_latencies(fit), *_fits(fit), *_quality(first, fit)]
-    if elsewhere := [row["rms_cycles"] for row in repeats if row["pages"] == "other"]:
-        quantities.append(Quantity("other_pages_rms", "cycles", max(elsewhere)))
+    if on_other_pages := [row["rms_cycles"] for row in repeats if row["pages"] == "other"]:
+        quantities.append(Quantity("other_pages_rms", "cycles", max(on_other_pages)))
     mhz, loads = maps.to_clock_map(first.columns).cycles["load"], int(first.columns["loads"][0])
     quantities += noise_quantities(latency.cycles["load"], mhz, loads)
     return Findings(
@@ -118,7 +118,7 @@ def _fit_rows(fit: MapFit) -> Rows:
     ]
 
 
-def _model(die: SliceMap, terms: int) -> dict[str, Any]:
+def _model(die: SliceMap, components: int) -> dict[str, Any]:
     sms, slices = die.lines.sms, die.slices
     partition_of_sm = slices.partitions.of_sm if slices.partitions else np.zeros_like(sms)
     model = MapModel(
@@ -126,7 +126,7 @@ def _model(die: SliceMap, terms: int) -> dict[str, Any]:
         partition_of_sm,
         slices.partition_of_slice,
         {op: die.mean(op).round(3) for op in die.lines.cycles},
-        fit_low_rank(die.mean("load"), terms),
+        fit_low_rank(die.mean("load"), components),
         slices.noise,
         len(die.lines.addresses),
     )

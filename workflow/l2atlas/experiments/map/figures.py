@@ -31,15 +31,11 @@ def _heat_map(job: FigureJob) -> Plot:
             figure.colorbar(image, ax=panel, label=f"Latency of one {op} (cycles)", pad=0.03)
         _label_rows(row[0], ordered)
         row[1].set_yticks([])
-    grouping = (
-        "Thick lines divide the partitions, and thin ones the GPCs."
-        if any(die.device in job.gpcs for die in dies)
-        else "Lines divide the partitions. GPCs are marked once the topology is measured."
-    )
     return Plot(
         "heat_map",
         "Latency of an L2 hit from each SM (a row) to each slice (a column): loads on the left, "
-        f"atomics on the right. {grouping} Within a group, those that behave alike are neighbours.",
+        "atomics on the right. Thick lines divide the partitions. Thin lines divide the GPCs, once "
+        "the topology is measured.",
         figure,
         labels_every_panel=True,
     )
@@ -75,8 +71,8 @@ def _profile(dies: list[Result]) -> Plot:
         model = MapModel.of(die)
         mean = np.mean(model.cycles["load"], axis=1)
         for partition in np.unique(model.partition_of_sm):
-            own, marker = model.partition_of_sm == partition, "os^v"[partition % 4]
-            panel.plot(model.sms[own], mean[own], marker, label=f"Partition {partition}")
+            rows, marker = model.partition_of_sm == partition, "os^v"[partition % 4]
+            panel.plot(model.sms[rows], mean[rows], marker, label=f"Partition {partition}")
         panel.set(xlabel="SM number", ylabel="Mean load latency (cycles)")
     legend_below(figure, columns=4)
     return Plot("profile", "Each SM's mean load latency, with slices weighted equally.", figure)
@@ -102,9 +98,8 @@ def _fit(dies: list[Result]) -> Plot:
         panel.legend(loc="upper left", markerscale=6, handletextpad=0.2, borderpad=0.1)
     return Plot(
         "fit",
-        "Fitted against measured load latency, one point for each SM and slice; a perfect model "
-        "would give a straight line. The additive model is a term for the SM plus one for the "
-        "slice, and each rank-1 term adds a product of the two. R² is the share of the variation "
-        "explained, in launches that the fit did not see.",
+        "Fitted against measured load latency, with one point for each SM and slice. The additive "
+        "model is an SM term plus a slice term. Each rank-1 term adds an SM factor times a slice "
+        "factor. R² is scored on held-out launches.",
         figure,
     )

@@ -82,11 +82,11 @@ class MapFit:
         return dict(zip(_LOAD_KEYS, figures, strict=True))
 
 
-def fit_map(latency: LatencyMap, terms: int) -> MapFit:
-    return fit_slices(reduce_to_slices(latency), terms)
+def fit_map(latency: LatencyMap, components: int) -> MapFit:
+    return fit_slices(reduce_to_slices(latency), components)
 
 
-def fit_slices(die: SliceMap, terms: int) -> MapFit:
+def fit_slices(die: SliceMap, components: int) -> MapFit:
     """Score the low-rank models on held-out launches, or on held-out lines of a single launch."""
     by_address, by_slice = [], []
     if "load" in die.lines.cycles:
@@ -97,7 +97,7 @@ def fit_slices(die: SliceMap, terms: int) -> MapFit:
         by_slice = _complete_columns(by_slice) or _held_out_lines(die)
         # Taking each address for a slice is our reconstruction of the paper's method.
         by_address = _complete_columns(launches)
-    return MapFit(die, held_out_r2(by_slice, terms), held_out_r2(by_address, terms))
+    return MapFit(die, held_out_r2(by_slice, components), held_out_r2(by_address, components))
 
 
 def _held_out_launches(loads: Floats) -> Iterator[tuple[Floats, Floats]]:

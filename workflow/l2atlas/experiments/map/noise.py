@@ -27,10 +27,8 @@ def noise_quantities(cycles: Floats, mhz: Floats, loads_per_line: int) -> list[Q
     if launches > 1 and lines >= lines_per_mean:
         grids = (deviation, clock, cycles - deviation)
         means, clocks, levels = (_block_means(grid, lines_per_mean) for grid in grids)
-        fixed, steady = (
-            _with_interval(means),
-            between_launches(_without_clocks(means, clocks, levels)),
-        )
+        fixed = _with_interval(means)
+        steady = between_launches(_without_clocks(means, clocks, levels))
     return [
         Quantity("loads_per_sm", "count", lines * loads_per_line),
         Quantity("noise_fixed_loads", "cycles", *fixed),
@@ -52,9 +50,10 @@ def _block_means(grid: Floats, lines: int) -> Floats:
 
 
 def _with_interval(deviation: Floats) -> Estimate:
-    """What moves all SMs alike shows only once in a launch, so it is bounded apart from the rest.
+    """The noise between launches, with its confidence interval.
 
-    The two parts' distances to their bounds add in quadrature.
+    A drift of all SMs is sampled only once per launch, so it gets a margin of its own. The two
+    margins add in quadrature.
     """
     common = mean_of_known(deviation, axis=1)[:, None]
     below, above = np.hypot(_variance_margins(common), _variance_margins(deviation - common))
@@ -70,10 +69,8 @@ def _variance_margins(deviation: Floats) -> Floats:
     """
     from scipy.special import chdtri
 
-    variance, rows = (
-        between_launches(deviation) ** 2,
-        np.nan_to_num(deviation).reshape(len(deviation), -1),
-    )
+    variance = between_launches(deviation) ** 2
+    rows = np.nan_to_num(deviation).reshape(len(deviation), -1)
     n, freedom = len(rows) - 1, 1.0
     if n > 1 and variance > 0:
         products = rows @ rows.T / n
@@ -86,13 +83,14 @@ def _variance_margins(deviation: Floats) -> Floats:
 
 
 def _without_clocks(deviation: Floats, clock: Floats, level: Floats) -> Floats:
-    """Less each launch's offset and scale, which any clock moves, and each SM's own clock."""
-    rest, own, level = (
+    """The deviations without each launch's offset and scale, and without each SM's clock."""
+    residual, clock, level = (
         grid - mean_of_known(grid, axis=1)[:, None] for grid in (deviation, clock, level)
     )
-    return _less_fit(_less_fit(rest, level, axis=1), own, axis=None)
+    return _regress_out(_regress_out(residual, level, axis=1), clock, axis=None)
 
 
-def _less_fit(values: Floats, cause: Floats, axis: int | None) -> Floats:
-    along, size = (np.nansum(cause * own, axis=axis, keepdims=True) for own in (values, cause))
-    return np.asarray(values - cause * along / np.where(size > 0, size, 1))
+def _regress_out(values: Floats, cause: Floats, axis: int | None) -> Floats:
+    covariance = np.nansum(cause * values, axis=axis, keepdims=True)
+    variance = np.nansum(cause**2, axis=axis, keepdims=True)
+    return np.asarray(values - cause * covariance / np.where(variance > 0, variance, 1))

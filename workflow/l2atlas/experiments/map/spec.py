@@ -18,7 +18,7 @@ class Settings(ExperimentSettings):
         default=2,
         ge=1,
         le=100,
-        description="processes; the second shows that the map is the same on other pages",
+        description="processes, each on other pages",
     )
     lines: Whole = Field(
         default=1024,
@@ -30,7 +30,7 @@ class Settings(ExperimentSettings):
         default=3,
         ge=2,
         le=100,
-        description="sweeps over all SMs and lines; each is held out in turn",
+        description="sweeps over all SMs and lines",
     )
     repeat_launches: Whole = Field(
         default=1, ge=1, le=100, description="sweeps in each process after the first"
@@ -43,9 +43,8 @@ EXPERIMENT = Experiment(
     title="The latency map",
     question="How does L2 hit latency depend on the SM that asks and the slice that answers?",
     method=(
-        "SMs take seeded turns, timing chains of dependent loads and of atomics on the same lines. "
-        "Lines with the same latency from every SM are one slice; fits are scored on held-out "
-        "launches."
+        "One SM at a time measures chains of dependent loads and atomics on the same lines. Lines "
+        "with the same latency from every SM lie in one slice."
     ),
     columns=MAP_COLUMNS,
     figures_borrow="topology",  # The GPCs in the heat maps.

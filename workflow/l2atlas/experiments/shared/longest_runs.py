@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-_AS_LONG = 0.9  # Of the longest: runs of one planned length end at slightly different times.
+# Runs of one planned length end at slightly different times, so this share of the longest counts.
+_AS_LONG = 0.9
 
 Run = TypeVar("Run")
 
@@ -11,5 +12,5 @@ Run = TypeVar("Run")
 def longest_runs(runs: Iterable[Run], length: Callable[[Run], float | None]) -> list[Run]:
     """Those that are about as long as the longest, in their order."""
     measured = [(run, length(run) or 0) for run in runs]
-    enough = _AS_LONG * max((own for _, own in measured), default=0)
-    return [run for run, own in measured if own >= enough]
+    enough = _AS_LONG * max((run_length for _, run_length in measured), default=0)
+    return [run for run, run_length in measured if run_length >= enough]

@@ -26,13 +26,13 @@ _SENSORS = (
     ("celsius", 1, "Temperature (°C)"),
     ("sm_mhz", 1, "SM clock (MHz)"),
 )
-_SHORTEST_PAUSE_MS = 100  # Below a map and its checkpoint, and above the gaps between launches.
+_SHORTEST_PAUSE_MS = 100  # A pause for a map is longer, and the wait between launches shorter.
 _RING: dict[str, Any] = {"fillstyle": "none", "markersize": 4}
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
     by_length = sorted(job.results, key=_seconds, reverse=True)
-    # A die's longest soak speaks for it, and the longest of a model for its shipped dies.
+    # Sorting first makes `dies` choose each die's longest soak.
     dies = in_reading_order(replace(job, results=by_length).dies())
     yield _maps(dies)
     long = longest_runs(dies, _seconds)
@@ -47,19 +47,18 @@ def _seconds(die: Result) -> float:
 def _maps(dies: list[Result]) -> Plot:
     figure, axes = die_panels(dies, share="y")
     for die, panel in axes:
-        profiles = {
-            name: np.array(own, float) for name, own in die.findings.model["profiles"].items()
-        }
-        before = profiles.pop("Before")
-        for (name, own), marker in zip(profiles.items(), "x+.", strict=True):
-            panel.plot(before, own - before, marker, markersize=3, mew=0.6, label=name)
+        profiles = dict(die.findings.model["profiles"])
+        before = np.array(profiles.pop("Before"), float)
+        for (name, profile), marker in zip(profiles.items(), "x+.", strict=True):
+            change = np.array(profile, float) - before
+            panel.plot(before, change, marker, markersize=3, mew=0.6, label=name)
         panel.set_title(f"{die_title(die)}\n{_seconds(die):.0f} s of load")
         panel.set(xlabel="SM's mean before (cycles)", ylabel="Change (cycles)")
     legend_below(figure)
     return Plot(
         "maps",
-        "How each SM's mean latency moved in each die's longest soak: in its last pause, the same "
-        "with the change of clock taken out, and after it.",
+        "The change in each SM's mean latency during and after the die's longest soak. The "
+        "rescaled points are corrected for the change of clock.",
         figure,
     )
 
@@ -69,21 +68,21 @@ def _sensors(groups: list[list[Result]]) -> Plot:
     figure, axes = panels(len(_SENSORS) * len(groups), height=1.6 if len(groups) == 1 else 1.4)
     names = [die.name for dies in groups for die in dies]
     for column, dies in enumerate(groups):
-        own = axes[column :: len(groups)]
-        share_scales(own, "x")
+        column_axes = axes[column :: len(groups)]
+        share_scales(column_axes, "x")
         for die in dies:
-            _draw_sensors(own, die, f"C{names.index(die.name)}")
+            _draw_sensors(column_axes, die, f"C{names.index(die.name)}")
         if len(groups) > 1:
-            own[0].set_title(f"Soaks of up to {max(map(_seconds, dies)):.0f} s")
-        for (_, _, label), panel in zip(_SENSORS, own, strict=True):
+            column_axes[0].set_title(f"Soaks of up to {max(map(_seconds, dies)):.0f} s")
+        for (_, _, label), panel in zip(_SENSORS, column_axes, strict=True):
             panel.set(xlabel="Time (s)", ylabel=label)
-        own[0].set_ylim(-5, 105)
+        column_axes[0].set_ylim(-5, 105)
     axes[-1].plot([], [], "o", color="0.3", label="Before and after the soak", **_RING)
     legend_below(figure, columns=3)
     return Plot(
         "sensors",
-        "The GPU's sensors through the soak. A line breaks where the soak paused for a map; the "
-        "sensors average over up to a second, so the pause shows in the readings that follow.",
+        "The GPU's sensors through the soak. A line breaks where the soak paused for a map. NVML "
+        "averages over up to a second, so a pause also lowers the next readings.",
         figure,
     )
 

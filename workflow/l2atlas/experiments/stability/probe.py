@@ -53,13 +53,13 @@ class _Session:
         self._started = time.monotonic()
 
     def map_at_clock(self, phase: str, mhz: float) -> float:
-        """Add maps taken at this SM clock, if it comes in time; return the one that they had."""
+        """Wait for this SM clock until the deadline, add maps, and return their clock."""
         job, tolerance = self._job, self._job.timing.clock_tolerance
         deadline = time.monotonic() + job.settings.cooldown_seconds
         while True:
             late = time.monotonic() >= deadline
             if abs(settle_clock(job.gpu, tolerance) / mhz - 1) <= tolerance or late:
-                # Bad turns are marked, so at the deadline a poor map beats losing a long soak.
+                # Bad turns are marked, so at the deadline a poor map is kept to save the soak.
                 timing = replace(job.timing, max_bad_share=1) if late and self._maps else job.timing
                 try:
                     serial = self._measure(job.settings.reps, timing)
@@ -77,7 +77,7 @@ class _Session:
         return serial.sm_mhz
 
     def map_now(self) -> None:
-        """Add a map at whatever clock the load has left, with nothing waited out."""
+        """Add a map at once, at whatever clock the load has left."""
         timing = replace(self._job.timing, attempts=1, clock_tolerance=1, max_bad_share=1)
         self._add(DURING, self._measure(1, timing))
 

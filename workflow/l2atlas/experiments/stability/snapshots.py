@@ -17,21 +17,23 @@ from l2atlas.observations.store import Observation
 # What a difference from the cold map is put down to.
 NOTHING, CLOCK, MAP, UNKNOWN = "none", "clock", "map", "unknown"
 
-_SAME_CYCLES = 0.5  # Rms over cells. Wire delays differ by whole cycles.
+# Two maps are the same within either limit. Wire delays differ by whole cycles.
+_SAME_CYCLES = 0.5
 _SAME_OVER_NOISE = 4
-# While the clock moves, a turn's mean clock describes its loads only roughly.
+# While the clock moves, a turn's mean clock describes its loads only roughly. A map that then
+# correlates this well with the cold one may differ by this share of its standard deviation.
 _MOVING_R, _MOVING_SHARE_OF_SPREAD = 0.99, 0.1
-_MOST_TURNS = 0.9
-_ENOUGH_SMS = 0.5
+_MOST_TURNS = 0.9  # A map is at the cold clock if this share of its turns is.
+_ENOUGH_SMS = 0.5  # A comparison needs this share of the SMs.
 
 
 @dataclass(frozen=True)
 class Snapshots:
     cycles: Floats  # [map, sm, slice]; NaN where a turn was bad.
     mhz: Floats  # Likewise.
-    phases: Any  # Of each map,
-    seconds: Floats  # and the soak before it.
-    tolerance: float
+    phases: Any  # Whether each map was taken before, during or after the soak.
+    seconds: Floats  # The time under load before each map.
+    tolerance: float  # Clocks that differ by less than this share are equal.
 
     @classmethod
     def read(cls, observation: Observation) -> Self:
@@ -52,7 +54,7 @@ class Snapshots:
 
     @cached_property
     def cold_mhz(self) -> Floats:
-        """For each cell, since a GPC may keep a clock of its own."""
+        """For each cell, since each GPC may run at a different clock."""
         return mean_of_known(self.mhz[self.phases == BEFORE], axis=0)
 
     @cached_property

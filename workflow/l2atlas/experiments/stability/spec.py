@@ -10,15 +10,13 @@ BEFORE, DURING, AFTER = "before", "during", "after"
 
 
 class Settings(ExperimentSettings):
-    repeats: Whole = Field(
-        default=1, ge=1, le=100, description="processes, each with a soak of its own"
-    )
-    seconds: Number = Field(default=60, le=604800, gt=0, description="of GPU time under load")
+    repeats: Whole = Field(default=1, ge=1, le=100, description="processes, each with one soak")
+    seconds: Number = Field(default=60, le=604800, gt=0, description="GPU time under load")
     checkpoints: Whole = Field(
         default=4,
         ge=1,
         le=100,
-        description="pauses of the soak; each maps the GPU and saves all so far",
+        description="pauses in the soak, each for a map and a checkpoint",
     )
     cooldown_seconds: Number = Field(
         default=30,
@@ -30,12 +28,12 @@ class Settings(ExperimentSettings):
         default=1024,
         ge=16,
         le=16384,
-        description="sorted into slices once; each map then times one line of each slice",
+        description="random lines, of which each map times one per slice",
     )
     reps: Whole = Field(
         default=3, ge=2, le=100, description="maps before the soak, and again after it"
     )
-    loads: Whole = Field(default=32, ge=16, le=1024, description="on each line")
+    loads: Whole = Field(default=32, ge=16, le=1024, description="loads on each line")
 
 
 EXPERIMENT = Experiment(
@@ -44,7 +42,7 @@ EXPERIMENT = Experiment(
     question="Is the map the same after the GPU has run at full load?",
     method=(
         "One line of each slice is mapped before, during and after a soak of all SMs and the "
-        "memory. Every turn records its true clock, which tells a change of clock from one of map."
+        "memory. Each turn records its clock, so a change of clock can be corrected for."
     ),
     columns=MAP_COLUMNS | {"phase": "str", "soak_ms": "int64"},
     settings=Settings,

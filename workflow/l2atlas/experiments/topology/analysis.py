@@ -7,11 +7,12 @@ from l2atlas.experiments.findings import Findings
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.slice_maps import map_and_slices
 from l2atlas.experiments.topology import exports
-from l2atlas.experiments.topology.floor_plan import distance_findings, fit_floor_plans
-from l2atlas.experiments.topology.groups import find_groups, gpc_findings, tpc_findings
+from l2atlas.experiments.topology.floor_plan import distance_quantities, fit_floor_plans
+from l2atlas.experiments.topology.groups import find_groups, gpc_quantities, tpc_quantities
 from l2atlas.experiments.topology.partition_hash import hash_findings
 from l2atlas.experiments.topology.spec import Analysis
 from l2atlas.experiments.topology.symmetries import halves_findings, mirror_findings
+from l2atlas.models.geometry.sm_groups import UNKNOWN
 from l2atlas.models.slices.clustering import group_means
 
 _FEWEST_SMS = 4
@@ -34,32 +35,25 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     floor_plans = fit_floor_plans(group_means(loads, groups.tpcs), partition_of_tpc)
 
     page_bytes = probed.provenance.device.page_bytes
-    parts = [
-        tpc_findings(die, groups),
-        gpc_findings(die, groups),
-        hash_findings(die, partitions, probed.columns, page_bytes, job.rng("hash")),
-        halves_findings(die),
-        mirror_findings(
-            by_launch, partition_of_tpc, die.slices.partition_of_slice, job.rng("mirror")
-        ),
-        distance_findings(
-            loads, groups.tpcs, partition_of_tpc, job.settings.folds, job.rng("cells")
-        ),
-    ]
-    caveats = []
-    if die.slices.status != "resolved":
-        caveats.append(
-            f"The exports, the mirror and the distance model rest on {die.slices.count} groups of "
-            f"lines, which may miss, merge or split slices: {die.slices.reason}."
-        )
-    own = Findings(
-        statements=caveats,
-        exports={
-            "sms": exports.sm_rows(die, groups, partition_of_tpc, floor_plans),
-            "slices": exports.slice_rows(die, partitions.of_sm, floor_plans),
-            "latencies": exports.latency_rows(die),
-            "floor_plan": exports.floor_plan_rows(die, groups, partition_of_tpc, floor_plans),
-        },
-        model={"layouts": floor_plans},
+    homes = die.slices.partition_of_slice
+    distance = distance_quantities(
+        loads, groups.tpcs, partition_of_tpc, job.settings.folds, job.rng("cells")
     )
-    return Findings.joined([*parts, own])
+    layout = Findings(
+        quantities=distance,
+        exports=exports.die_tables(die, groups, partition_of_tpc, floor_plans),
+        model={
+            "layouts": floor_plans,
+            "gpc_sizes": np.bincount(groups.gpcs[groups.gpcs != UNKNOWN]).tolist(),
+            "slices_resolved": die.slices.status == "resolved",
+        },
+    )
+    return Findings.joined(
+        [
+            Findings(quantities=tpc_quantities(die, groups) + gpc_quantities(die, groups)),
+            hash_findings(die, partitions, probed.columns, page_bytes, job.rng("hash")),
+            halves_findings(die),
+            mirror_findings(by_launch, partition_of_tpc, homes, job.rng("mirror")),
+            layout,
+        ]
+    )

@@ -13,7 +13,19 @@ from l2atlas.models.slices.slice_map import SliceMap
 _DECIMALS = 2
 
 
-def sm_rows(
+def die_tables(
+    die: SliceMap, groups: Groups, partition_of_tpc: Ints, floor_plans: list[FloorPlan]
+) -> dict[str, Rows]:
+    sms = _sm_rows(die, groups, partition_of_tpc, floor_plans)
+    return {
+        "sms": sms,
+        "slices": _slice_rows(die, partition_of_tpc[groups.tpcs], floor_plans),
+        "latencies": latency_rows(die),
+        "floor_plan": _floor_plan_rows(sms, floor_plans),
+    }
+
+
+def _sm_rows(
     die: SliceMap, groups: Groups, partition_of_tpc: Ints, floor_plans: list[FloorPlan]
 ) -> Rows:
     rows = []
@@ -38,39 +50,34 @@ def sm_rows(
     return rows
 
 
-def slice_rows(die: SliceMap, partition_of_sm: Ints, floor_plans: list[FloorPlan]) -> Rows:
-    """Positions are as seen from the slice's own partition."""
+def _slice_rows(die: SliceMap, partition_of_sm: Ints, floor_plans: list[FloorPlan]) -> Rows:
+    """Positions are as seen from the slice's partition."""
     homes, loads, atomics = die.slices.partition_of_slice, die.mean("load"), die.mean("atomic")
     near = partition_of_sm[:, None] == homes
-    own = np.arange(len(homes))
+    slices = np.arange(len(homes))
     columns: dict[str, Floats] = {
         "load_cycles": loads.mean(axis=0),
         "load_min_cycles": loads.min(axis=0),
         "load_max_cycles": loads.max(axis=0),
         "atomic_near_cycles": mean_of_known(np.where(near, atomics, np.nan), axis=0),
         "atomic_far_cycles": mean_of_known(np.where(near, np.nan, atomics), axis=0),
-        "x_cycles": np.array([seen.slice_x for seen in floor_plans])[homes, own],
-        "depth_cycles": np.array([seen.slice_depth for seen in floor_plans])[homes, own],
+        "x_cycles": np.array([plan.slice_x for plan in floor_plans])[homes, slices],
+        "depth_cycles": np.array([plan.slice_depth for plan in floor_plans])[homes, slices],
     }
     return [
         {"slice": index, "partition": homes[index]}
         | {name: values[index].round(_DECIMALS) for name, values in columns.items()}
-        for index in own
+        for index in slices
     ]
 
 
-def floor_plan_rows(
-    die: SliceMap, groups: Groups, partition_of_tpc: Ints, floor_plans: list[FloorPlan]
-) -> Rows:
+def _floor_plan_rows(sms: Rows, floor_plans: list[FloorPlan]) -> Rows:
     """The whole distance model: for each partition, its SMs and every slice as they see it."""
     rows = []
-    for partition, floor_plan in enumerate(floor_plans):
-        own = partition_of_tpc[groups.tpcs] == partition
-        places = np.searchsorted(np.flatnonzero(partition_of_tpc == partition), groups.tpcs[own])
-        parts = {
-            "sm": (die.lines.sms[own], floor_plan.sm_x[places], floor_plan.sm_depth[places]),
-            "slice": (np.arange(die.slices.count), floor_plan.slice_x, floor_plan.slice_depth),
-        }
+    for partition, plan in enumerate(floor_plans):
+        members = [row for row in sms if row["partition"] == partition]
+        places = [("sm", row["sm"], row["x_cycles"], row["depth_cycles"]) for row in members]
+        places += [("slice", n, x, plan.slice_depth[n]) for n, x in enumerate(plan.slice_x)]
         rows += [
             {
                 "seen_from": partition,
@@ -78,10 +85,9 @@ def floor_plan_rows(
                 "number": number,
                 "x_cycles": x.round(_DECIMALS),
                 "depth_cycles": depth.round(_DECIMALS),
-                "base_cycles": round(floor_plan.base, _DECIMALS),
+                "base_cycles": round(plan.base, _DECIMALS),
             }
-            for kind, columns in parts.items()
-            for number, x, depth in zip(*columns, strict=True)
+            for kind, number, x, depth in places
         ]
     return rows
 

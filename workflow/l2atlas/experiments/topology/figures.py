@@ -42,10 +42,9 @@ def _floor_plan(dies: list[Result]) -> Plot:
     legend_below(figure, 10, lambda text: (len(text), text), columnspacing=0.8, handletextpad=0.1)
     return Plot(
         "floor_plan",
-        "One layout consistent with the timing, not a picture of the die: timing cannot fix "
-        "mirroring, or how far outside the last TPC a slice lies. A load takes a constant plus "
-        "the Manhattan distance from its TPC, a pair of SMs (above the line), to the slice "
-        "(below).",
+        "Positions of TPCs (above the line) and slices (below), fitted so that a load takes a "
+        "constant plus their Manhattan distance. This is one layout that fits the timing, not a "
+        "picture of the die: its mirror image fits as well.",
         figure,
     )
 

@@ -3,16 +3,16 @@
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints, Mask
-from l2atlas.experiments.findings import Findings, Quantity
+from l2atlas.experiments.findings import Quantity
 from l2atlas.models.geometry.distance import FloorPlan, complete_low_rank, fit_floor_plan
 from l2atlas.models.geometry.lowrank import fit_low_rank
 from l2atlas.models.slices.clustering import group_means
 from l2atlas.models.statistics import mean_interval, r_squared
 
-_RANK_TERMS = 3
+_COMPONENTS = 3
 _MODELS = (
     *("r2_distance", "r2_distance_1d", "r2_cells_additive"),
-    *(f"r2_cells_rank{terms}" for terms in range(1, _RANK_TERMS + 1)),
+    *(f"r2_cells_rank{rank}" for rank in range(1, _COMPONENTS + 1)),
 )
 
 
@@ -24,9 +24,9 @@ def fit_floor_plans(by_tpc: Floats, partition_of_tpc: Ints) -> list[FloorPlan]:
     return [fit_floor_plan(block, np.ones(block.shape, np.bool_)) for block in blocks]
 
 
-def distance_findings(
+def distance_quantities(
     loads: Floats, tpcs: Ints, partition_of_tpc: Ints, folds: int, rng: np.random.Generator
-) -> Findings:
+) -> list[Quantity]:
     """`loads` is [sm, slice]. A held-out cell is a TPC and a slice, so both its SMs are unseen."""
     by_tpc = group_means(loads, tpcs)
     fold_of_cell = np.zeros(by_tpc.shape, np.int64)
@@ -45,24 +45,13 @@ def distance_findings(
     r2 = {name: mean_interval(scores[:, i], highest=1) for i, name in enumerate(_MODELS)}
     nulls = [_null_score(by_tpc, members, fold_of_cell != fold, rng) for fold in range(folds)]
     r2["r2_distance_null"] = mean_interval(nulls, highest=1)
-    return Findings(
-        [Quantity(name, "R2", *estimate) for name, estimate in r2.items()],
-        [
-            "Wire distance on a floor plan, one for each partition, predicts the latency of "
-            f"unseen pairs of SM and slice with R² {r2['r2_distance'].value:.4f}. With everything "
-            f"on one line it reaches {r2['r2_distance_1d'].value:.3f}.",
-            "For comparison, the additive model of each partition reaches "
-            f"{r2['r2_cells_rank1'].value:.3f} with one rank-1 term and "
-            f"{r2['r2_cells_rank3'].value:.4f} with three. A floor plan also fits a made-up map "
-            f"with no geometry, at {r2['r2_distance_null'].value:.3f}.",
-        ],
-    )
+    return [Quantity(name, "R2", *estimate) for name, estimate in r2.items()]
 
 
 def _null_score(
     by_tpc: Floats, members: list[Mask], known: Mask, rng: np.random.Generator
 ) -> float:
-    """The distance model's R² on the additive terms plus one rank-1 term, dealt out at random."""
+    """The distance model's R² on a map without geometry: additive, plus a shuffled rank-1 term."""
     null, predicted = np.zeros((2, *by_tpc.shape))
     for rows in members:
         fit = fit_low_rank(by_tpc[rows], 1)
@@ -73,6 +62,6 @@ def _null_score(
 
 def _predictions(cycles: Floats, known: Mask) -> list[Floats]:
     """In the order of _MODELS."""
-    low_rank = complete_low_rank(cycles, known, _RANK_TERMS)
+    low_rank = complete_low_rank(cycles, known, _COMPONENTS)
     floor_plans = [fit_floor_plan(cycles, known, depths, low_rank[1]) for depths in (True, False)]
     return [*(floor_plan.predict() for floor_plan in floor_plans), *low_rank]

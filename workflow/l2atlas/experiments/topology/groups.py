@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from l2atlas.arrays import Ints
-from l2atlas.experiments.findings import Findings, Quantity
+from l2atlas.experiments.findings import Quantity
 from l2atlas.models.geometry import sm_groups
 from l2atlas.models.geometry.sm_groups import UNKNOWN
 from l2atlas.models.slices.slice_map import SliceMap
@@ -14,6 +14,8 @@ from l2atlas.models.slices.slice_map import SliceMap
 
 @dataclass(frozen=True)
 class Groups:
+    """Each field has a label for each SM."""
+
     tpcs: Ints  # From timing.
     by_clusters: Ints
     by_counters: Ints
@@ -31,50 +33,31 @@ def find_groups(die: SliceMap, facts: dict[str, Any]) -> Groups:
     return Groups(sm_groups.find_tpcs(profiles), by_clusters, by_counters, gpcs)
 
 
-def tpc_findings(die: SliceMap, groups: Groups) -> Findings:
+def tpc_quantities(die: SliceMap, groups: Groups) -> list[Quantity]:
     pairs = int(np.count_nonzero(np.bincount(groups.tpcs) == 2))
     right = sm_groups.same_groups(groups.tpcs, sm_groups.tpcs_by_numbering(die.lines.sms)).mean()
-    return Findings(
-        [Quantity("tpc_pairs", "count", pairs), Quantity("tpc_accuracy", "fraction", right)],
-        [
-            f"By timing alone, {2 * pairs} of {len(groups.tpcs)} SMs form pairs (TPCs). For "
-            f"{right:.1%} of all SMs, that agrees with their numbers (`%smid`)."
-        ],
-    )
+    return [Quantity("tpc_pairs", "count", pairs), Quantity("tpc_accuracy", "fraction", right)]
 
 
-def gpc_findings(die: SliceMap, groups: Groups) -> Findings:
+def gpc_quantities(die: SliceMap, groups: Groups) -> list[Quantity]:
     counters = Quantity("counter_groups", "count", groups.by_counters.max() + 1)
     placed, known = groups.by_clusters != UNKNOWN, groups.gpcs != UNKNOWN
     if not placed.any():
-        return Findings(
-            [Quantity("gpcs", "count", None), counters],
-            ["The GPU has no thread-block clusters, so its GPCs are not known."],
-        )
+        return [Quantity("gpcs", "count", None), counters]
     gpcs, loads = groups.gpcs[known], die.mean("load")[known]
-    # An SM's own depth in its GPC adds a constant, so the shape of its profile is what counts.
+    # An SM's depth in its GPC adds a constant, so only the shape of its profile is compared.
     shapes = loads - loads.mean(axis=1, keepdims=True)
     by_timing = np.mean(gpcs[sm_groups.nearest_other_tpc(shapes, groups.tpcs[known])] == gpcs)
     sizes = np.bincount(gpcs)
     chance = float(np.sum(sizes * (sizes - 2)) / (len(gpcs) * (len(gpcs) - 2)))
     overlap = sm_groups.shared_pairs(gpcs, sm_groups.cut_into_groups(shapes, len(sizes)))
     by_counters = sm_groups.same_groups(groups.by_clusters[placed], groups.by_counters[placed])
-    return Findings(
-        [
-            Quantity("gpcs", "count", len(sizes)),
-            Quantity("sms_in_clusters", "count", placed.sum()),
-            counters,
-            Quantity("gpc_counter_agreement", "fraction", by_counters.mean()),
-            Quantity("gpc_timing_agreement", "fraction", by_timing),
-            Quantity("gpc_timing_chance", "fraction", chance),
-            Quantity("gpc_timing_overlap", "fraction", overlap),
-        ],
-        [
-            f"There are {len(sizes)} GPCs, of {' + '.join(map(str, sizes))} SMs. Thread-block "
-            f"clusters, which never leave a GPC, show that for {placed.sum()} SMs, and the SMs' "
-            f"cycle counters for {known.sum() - placed.sum()} more.",
-            f"For {by_timing:.0%} of them, the TPC with the most similar latencies is in the same "
-            f"GPC (by chance, {chance:.0%}). Groups made from latency alone overlap with the GPCs "
-            f"by {overlap:.0%}.",
-        ],
-    )
+    return [
+        Quantity("gpcs", "count", len(sizes)),
+        Quantity("sms_in_clusters", "count", placed.sum()),
+        counters,
+        Quantity("gpc_counter_agreement", "fraction", by_counters.mean()),
+        Quantity("gpc_timing_agreement", "fraction", by_timing),
+        Quantity("gpc_timing_chance", "fraction", chance),
+        Quantity("gpc_timing_overlap", "fraction", overlap),
+    ]

@@ -15,15 +15,13 @@ def hash_findings(
     die: SliceMap, partitions: Partitions, pages: Columns, page_bytes: int, rng: np.random.Generator
 ) -> Findings:
     if partitions.count != 2:
-        return Findings(
-            [Quantity("partition_mask", "bits", None)],
-            [f"Timing shows {partitions.count} partition(s), so no hash between two is solved."],
-        )
+        return Findings(quantities=[Quantity("partition_mask", "bits", None)])
     page_of_line, in_page = np.divmod(die.lines.addresses, page_bytes)
     lines = rng.permutation(np.flatnonzero(page_of_line == np.bincount(page_of_line).argmax()))
     offsets, homes = in_page[lines], partitions.of_line[lines]
     half = len(lines) // 2
     mask = solve_parity(offsets[:half], homes[:half])
+    # The last training line is included, since it fixes which partition is called 0.
     held_out = float(agrees(offsets[half - 1 :], homes[half - 1 :], mask).mean())
     by_page = [
         _agrees_on_page(select_rows(pages, pages["page"] == page), die.lines.sms, partitions, mask)
@@ -32,30 +30,14 @@ def hash_findings(
     other_pages = float(np.concatenate(by_page).mean())
 
     holds = min(held_out, other_pages) >= _HOLDS
-    verdict = (
-        f"Within a page, a line's partition is the parity of `offset & 0x{mask:X}`. That"
-        if holds
-        else f"No parity of offset bits gives the partition: the best, of `0x{mask:X}`,"
-    )
+    bits = " ".join(str(bit) for bit in range(mask.bit_length()) if mask >> bit & 1)
     return Findings(
-        [
+        quantities=[
             Quantity("partition_mask", "bits", mask if holds else None),
             Quantity("hash_accuracy", "fraction", held_out),
             Quantity("hash_accuracy_other_pages", "fraction", other_pages),
         ],
-        [
-            f"{verdict} is right for {held_out:.1%} of {len(lines) - half} unseen lines, and "
-            f"{other_pages:.1%} of those in {len(by_page)} further pages."
-        ],
-        tables={
-            "partition_hash": [
-                {
-                    "mask": f"0x{mask:X}",
-                    "bits": " ".join(str(b) for b in range(mask.bit_length()) if mask >> b & 1),
-                    "holds": holds,
-                }
-            ]
-        },
+        tables={"partition_hash": [{"mask": f"0x{mask:X}", "bits": bits, "holds": holds}]},
     )
 
 

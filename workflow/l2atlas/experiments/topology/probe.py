@@ -15,7 +15,7 @@ from l2atlas.gpu.screening import stalled
 from l2atlas.gpu.serial_map import LINE_KERNELS, launch_on_lines
 from l2atlas.gpu.turns import TurnKernel
 
-_ROUGH_NS_PER_ATOMIC = 200  # Only paces the waiting.
+_ROUGH_NS_PER_ATOMIC = 200  # An estimate that only paces the SMs that wait.
 
 
 def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:

@@ -11,7 +11,7 @@ class Analysis(Section):
         default=5,
         ge=2,
         le=50,
-        description="the distance model's cells are held out in this many parts",
+        description="cross-validation folds of the distance model",
     )
 
 
@@ -22,8 +22,8 @@ class Settings(ExperimentSettings):
     pages: Whole = Field(
         default=8, ge=1, le=1024, description="further pages on which the partition hash is checked"
     )
-    lines: Whole = Field(default=256, ge=16, le=1024, description="random lines in each")
-    sms: Whole = Field(default=3, ge=1, le=16, description="SMs that time them")
+    lines: Whole = Field(default=256, ge=16, le=1024, description="random lines in each page")
+    sms: Whole = Field(default=3, ge=1, le=16, description="SMs that time each page")
     analysis: Analysis = Field(default_factory=Analysis)
 
 

@@ -41,7 +41,7 @@ def fit_floor_plan(
 ) -> FloorPlan:
     """Move the slices, then the SMs, each to its best place given the others, in rounds.
 
-    `rank1` is the start, from `complete_low_rank` with one term, if the caller has it already.
+    `rank1` is the start, from `complete_low_rank` with one component, if the caller has it already.
     """
     cycles, weights = np.where(known, cycles, 0.0), known.astype(float)
     start = fit_low_rank(complete_low_rank(cycles, known, 1)[-1] if rank1 is None else rank1, 1)
@@ -49,17 +49,21 @@ def fit_floor_plan(
     grid = np.linspace(-reach, reach, _GRID_POINTS)
     # A slice beyond every SM sees their positions at full scale, so the largest v sets it.
     sm_x = start.u[0] * np.abs(start.v[0]).max()
-    sm_rest = start.mu + start.a if depths else np.full(len(cycles), cycles[known].min())
+    sm_offset = start.mu + start.a if depths else np.full(len(cycles), cycles[known].min())
     for _ in range(_ROUNDS):
-        slice_x, slice_rest = _place(cycles.T - sm_rest, weights.T, sm_x, grid, depths)
+        slice_x, slice_offset = _place(cycles.T - sm_offset, weights.T, sm_x, grid, depths)
         if depths:
-            sm_x, sm_rest = _place(cycles - slice_rest, weights, slice_x, grid, depths)
+            sm_x, sm_offset = _place(cycles - slice_offset, weights, slice_x, grid, depths)
         else:
-            sm_x, _ = _place(cycles - sm_rest[:, None], weights, slice_x, grid, depths)
-            sm_rest[:] = (cycles - np.abs(sm_x[:, None] - slice_x))[known].mean()
-    sm_least, slice_least = sm_rest.min(), slice_rest.min()
+            sm_x, _ = _place(cycles - sm_offset[:, None], weights, slice_x, grid, depths)
+            sm_offset[:] = (cycles - np.abs(sm_x[:, None] - slice_x))[known].mean()
+    sm_least, slice_least = sm_offset.min(), slice_offset.min()
     return FloorPlan(
-        float(sm_least + slice_least), sm_x, sm_rest - sm_least, slice_x, slice_rest - slice_least
+        float(sm_least + slice_least),
+        sm_x,
+        sm_offset - sm_least,
+        slice_x,
+        slice_offset - slice_least,
     )
 
 
@@ -72,18 +76,18 @@ def _place(
     error = weights @ (across**2).T - 2 * weighted @ across.T + _INWARD_PULL * grid**2
     if not depths:
         return grid[error.argmin(axis=1)], np.zeros(len(error))
-    rest = weighted.sum(axis=1, keepdims=True) - weights @ across.T
-    best = np.argmin(error - rest * rest * (1 / cells), axis=1)
-    return grid[best], rest[np.arange(len(best)), best] / cells[:, 0]
+    residual = weighted.sum(axis=1, keepdims=True) - weights @ across.T
+    best = np.argmin(error - residual**2 / cells, axis=1)
+    return grid[best], residual[np.arange(len(best)), best] / cells[:, 0]
 
 
-def complete_low_rank(cycles: Floats, known: Mask, terms: int) -> list[Floats]:
+def complete_low_rank(cycles: Floats, known: Mask, components: int) -> list[Floats]:
     """The additive model with 0, 1, ... rank-1 terms, fitted to the known cells only.
 
-    Each fills in the unknown cells for the next, which from a poor start would fit the holes.
+    Each model imputes the unknown cells for the next, which would overfit from a poor start.
     """
     fitted, models = np.full(cycles.shape, cycles[known].mean()), []
-    for used in range(terms + 1):
+    for used in range(components + 1):
         for _ in range(_COMPLETION_ROUNDS):
             fitted = fit_low_rank(np.where(known, cycles, fitted), used).predict(used)
         models.append(fitted)

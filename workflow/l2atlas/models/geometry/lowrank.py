@@ -14,31 +14,33 @@ class LowRankModel:
     mu: float
     a: Floats  # Cycles, per SM.
     b: Floats  # Cycles, per column.
-    u: Floats  # [term, sm], in cycles.
-    v: Floats  # [term, column], with an rms of 1.
+    u: Floats  # [component, sm], in cycles.
+    v: Floats  # [component, column], with an rms of 1.
 
-    def predict(self, terms: int) -> Floats:
-        return np.asarray(self.mu + self.a[:, None] + self.b + self.u[:terms].T @ self.v[:terms])
+    def predict(self, components: int) -> Floats:
+        return np.asarray(
+            self.mu + self.a[:, None] + self.b + self.u[:components].T @ self.v[:components]
+        )
 
 
-def fit_low_rank(cycles: Floats, terms: int) -> LowRankModel:
+def fit_low_rank(cycles: Floats, components: int) -> LowRankModel:
     """The least-squares fit to a complete [sm, column] matrix."""
     mu = float(cycles.mean())
     a, b = cycles.mean(axis=1) - mu, cycles.mean(axis=0) - mu
-    if not terms:
+    if not components:
         return LowRankModel(mu, a, b, np.zeros((0, len(a))), np.zeros((0, len(b))))
     left, strength, right = np.linalg.svd(cycles - mu - a[:, None] - b, full_matrices=False)
-    u, v = (left * strength).T[:terms], right[:terms]
-    # The sign of a term is arbitrary; fix it so that saved models can be compared.
+    u, v = (left * strength).T[:components], right[:components]
+    # The sign of a component is arbitrary; fix it so that saved models can be compared.
     sign = np.sign(u[np.arange(len(u)), np.abs(u).argmax(axis=1)])[:, None]
     scale = np.sqrt(cycles.shape[1])
     return LowRankModel(mu, a, b, sign * u / scale, sign * v * scale)
 
 
-def held_out_r2(folds: Iterable[tuple[Floats, Floats]], terms: int) -> Floats:
+def held_out_r2(folds: Iterable[tuple[Floats, Floats]], components: int) -> Floats:
     """[fold, number of rank-1 terms]: fit each fold's first matrix, and score on its second."""
     scores = []
     for train, test in folds:
-        model = fit_low_rank(train, terms)
-        scores.append([r_squared(test, model.predict(used)) for used in range(terms + 1)])
-    return np.array(scores).reshape(-1, terms + 1)
+        model = fit_low_rank(train, components)
+        scores.append([r_squared(test, model.predict(used)) for used in range(components + 1)])
+    return np.array(scores).reshape(-1, components + 1)

@@ -11,23 +11,23 @@ UNKNOWN = -1
 # Two SMs are a pair if every other SM is this many times farther from both.
 _PAIR_MARGIN = 2.0
 _SMS_PER_TPC = 2
-# Reading a counter on a tick of the timer is good to some hundred cycles.
-_COUNTER_GAP_CYCLES = 2000
+# Counters this close run in step. Reading one at a tick of the timer errs by some hundred cycles.
+_IN_STEP_CYCLES = 2000
 
 
 def find_tpcs(profiles: Floats) -> Ints:
     """A label for each row of [sm, cell], shared by two SMs that only timing shows to be a pair."""
-    own = np.arange(len(profiles))
+    rows = np.arange(len(profiles))
     distances = distances_to_others(profiles)
     partner = distances.argmin(axis=1)
     nearest, next_nearest = np.sort(distances, axis=1)[:, :2].T
     clear = np.isfinite(next_nearest) & (next_nearest > _PAIR_MARGIN * nearest)
-    paired = clear & clear[partner] & (partner[partner] == own)
-    return renumber(np.where(paired, np.minimum(own, partner), own))
+    paired = clear & clear[partner] & (partner[partner] == rows)
+    return renumber(np.where(paired, np.minimum(rows, partner), rows))
 
 
 def tpcs_by_numbering(sms: Ints) -> Ints:
-    """The convention that %smid 2k and 2k + 1 share a TPC. It scores timing, and never feeds it."""
+    """The convention that %smid 2k and 2k + 1 share a TPC. It only scores `find_tpcs`."""
     return renumber(sms // _SMS_PER_TPC)
 
 
@@ -51,7 +51,7 @@ def counter_groups(cycles: Ints, ns: Ints, mhz: float) -> Ints:
     at_one_time = cycles - ns * mhz / 1e3
     order = np.argsort(at_one_time)
     labels = np.zeros(len(order), np.int64)
-    labels[order[1:]] = np.cumsum(np.diff(at_one_time[order]) > _COUNTER_GAP_CYCLES)
+    labels[order[1:]] = np.cumsum(np.diff(at_one_time[order]) > _IN_STEP_CYCLES)
     first_member = np.unique(labels, return_index=True)[1]
     return renumber(first_member[labels])
 
@@ -67,7 +67,7 @@ def complete_gpcs(gpcs: Ints, counters: Ints) -> Ints:
 
 
 def nearest_other_tpc(profiles: Floats, tpcs: Ints) -> Ints:
-    """For each row, the most alike row outside its own TPC."""
+    """For each row, the most alike row outside its rows TPC."""
     distances = distances_to_others(profiles)
     return np.asarray(np.where(tpcs[:, None] == tpcs, np.inf, distances).argmin(axis=1))
 

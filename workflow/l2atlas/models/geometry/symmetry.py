@@ -46,9 +46,9 @@ def find_mirror(cycles: Floats, partition_of_row: Ints, partition_of_column: Int
     """Pair the SMs and slices of two partitions one to one, by the latency within each."""
     from scipy.optimize import linear_sum_assignment
 
-    rows = [np.flatnonzero(partition_of_row == own) for own in (0, 1)]
-    columns = [np.flatnonzero(partition_of_column == own) for own in (0, 1)]
-    a, b = (cycles[np.ix_(rows[own], columns[own])] for own in (0, 1))
+    rows = [np.flatnonzero(partition_of_row == side) for side in (0, 1)]
+    columns = [np.flatnonzero(partition_of_column == side) for side in (0, 1)]
+    a, b = (cycles[np.ix_(rows[side], columns[side])] for side in (0, 1))
     levels = np.linspace(0, 1, min(a.shape[1], b.shape[1]))
     sorted_a, sorted_b = (np.quantile(block, levels, axis=1).T for block in (a, b))
     rows_a, rows_b = linear_sum_assignment(rms_distances(sorted_a, sorted_b))
