@@ -16,7 +16,7 @@ from l2atlas.experiments.shared.compared_dies import compared_dies, grouped
 def combine(results: list[Result], settings: Analysis) -> Findings:
     whole = [result for result in results if not result.gpu["mig"]]
     by_model = cards_by_model(whole)
-    rows = [
+    rows: Rows = [
         {"first": a, "second": b, "pairs": len(r)}
         | {"median_r": np.median(r), "highest_r": r.max(), "lowest_r": r.min()}
         for a, b in combinations_with_replacement(sorted(by_model), 2)

@@ -82,18 +82,23 @@ def reduce_to_slices(latency: LatencyMap) -> SliceMap:
     lines = latency.with_lines(latency.complete_lines())
     if len(lines.sms) < 2 or len(lines.addresses) < 2:
         raise InputError("a map needs at least two SMs, and two lines that every SM has timed")
-    if lines.one_line_per_slice:
-        listed = np.arange(len(lines.addresses))
-        reason = "as the file lists them, which does not say whether these are all"
-        slices = Slices(listed, "lower_bound", reason, _partitions(lines), _USUAL_NOISE)
-        return SliceMap(lines, slices)
+    return _as_listed(lines) if lines.one_line_per_slice else _by_clustering(lines)
 
+
+def _as_listed(lines: LatencyMap) -> SliceMap:
+    labels = np.arange(len(lines.addresses))
+    reason = "as the file lists them, which does not say whether these are all"
+    return SliceMap(lines, Slices(labels, "lower_bound", reason, _partitions(lines), _USUAL_NOISE))
+
+
+def _by_clustering(lines: LatencyMap) -> SliceMap:
     readings = lines.by_line()
     profiles = median_of_known(readings)
     launches = min(int(np.median(np.isfinite(grid).sum(axis=0))) for grid in lines.cycles.values())
-    launch_noise = (
-        noise_between_launches(readings) if launches > 1 else noise_between_lines(profiles)
-    )
+    if launches > 1:
+        launch_noise = noise_between_launches(readings)
+    else:
+        launch_noise = noise_between_lines(profiles)
     noise = launch_noise / np.sqrt(launches)
     median_noise = min(launch_noise, _MEDIAN_OVER_MEAN * noise)
 
