@@ -20,7 +20,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 
 
 def compared_dies(runs: Sequence[Result], used: Sequence[Result]) -> dict[str, str]:
-    """The columns that say whose figures a row holds: of all these runs, those that were used."""
+    """The columns that name the dies of a row. `used` are those of `runs` that were compared."""
     return {
         "models": AND.join(dict.fromkeys(run.gpu["model"] for run in runs)),
         "card_origin": AND.join(dict.fromkeys(run.origin for run in runs)),

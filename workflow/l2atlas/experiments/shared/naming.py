@@ -22,10 +22,10 @@ def marked(name: str, *words: str, disturbed: bool) -> str:
 
 def named_dies(dies: Sequence[Result], names: Sequence[str]) -> list[Result]:
     """The first result of each name: a device's name, its die's id, or `device/run`."""
-    found: list[Result] = []
+    found: dict[str, Result] = {}
     for name in names:
         for die in dies:
             if name in (die.device, f"{die.device}/{die.run}", die.gpu.get("die")):
-                found += [die] * all(die is not other for other in found)
+                found[die.name] = die
                 break
-    return found
+    return list(found.values())

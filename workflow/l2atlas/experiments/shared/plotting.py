@@ -1,6 +1,6 @@
 """What figures are drawn with: `def draw(job: FigureJob) -> Iterator[Plot]`.
 
-`draw` is called once for the overview, and then for each die alone, with no `fleet`.
+`draw` is called with every die for the overview. On request it gets one die, and no `fleet`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from l2atlas.experiments.findings import SHIPPED, Result
+from l2atlas.experiments.shared.compared_dies import grouped
 from l2atlas.experiments.shared.naming import die_title, named_dies
 
 PAGE_WIDTH_INCHES = 7.0
@@ -37,16 +38,13 @@ class FigureJob:
         """Those that the config names; or else the user's, and a shipped one of each model."""
         if named := named_dies(self.results, self.wanted):
             return named
-        own: dict[str, dict[str, Result]] = {}
-        shipped: dict[str, Result] = {}
-        for die in self.results:
-            if die.origin == SHIPPED:
-                shipped.setdefault(die.gpu["model"], die)
-            else:
-                own.setdefault(die.gpu["model"], {}).setdefault(die.device, die)
-        in_rotation = zip_longest(*(cards.values() for cards in own.values()))
-        users = (die for dies in in_rotation for die in dies if die)
-        return [*users, *shipped.values()][:MAX_DIES]
+        cards = (runs[0] for runs in grouped(self.results, lambda run: run.device).values())
+        groups = grouped(cards, lambda die: (die.origin, die.gpu["model"])).values()
+        users = [dies for dies in groups if dies[0].origin != SHIPPED]
+        shipped = [dies[0] for dies in groups if dies[0].origin == SHIPPED]
+        # The user's models take turns, so that one with many cards does not crowd out the rest.
+        in_turn = (die for dies in zip_longest(*users) for die in dies if die)
+        return [*in_turn, *shipped][:MAX_DIES]
 
 
 def panels(count: int, columns: int = 2, height: float = 2.3) -> tuple[Figure, list[Axes]]:
@@ -83,13 +81,13 @@ def die_rows(
 
 
 def leave_blank(panel: Axes, why: str) -> None:
-    """The words are placed by the panel, since its scales may be those of another."""
+    """The text is placed in axes coordinates, since the panel may share another's scales."""
     panel.text(0.5, 0.5, why, ha="center", transform=panel.transAxes)
     panel.set_axis_off()
 
 
 def legend_below(figure: Figure, columns: int = 5, order: Any = None, **style: Any) -> None:
-    """With each label of any panel once, sorted by the key `order` if there is one."""
+    """One legend for all panels, with each label once. `order` is a key to sort the labels by."""
     entries = {
         label: handle
         for panel in figure.axes
@@ -109,7 +107,7 @@ def share_scales(axes: Sequence[Axes], which: str) -> None:
 
 
 def hide_repeated_labels(figure: Figure) -> None:
-    """Those that the panel below, or to the left, also has."""
+    """Hides each axis label that the panel below, or to the left, also has."""
     grid = {
         (place.rowspan.start, place.colspan.start): panel
         for panel in figure.axes
