@@ -7,11 +7,17 @@ import signal
 import socket
 import subprocess
 import sys
+from unittest.mock import Mock
 
+import pyarrow
 import pytest
 
 from l2atlas import files
+from l2atlas.errors import exit_on_failure
+from l2atlas.observations import store
+from tests.planted import partitioned_die
 from tests.project import SMALL_MAP, device_name, rules_run, uuid_of, wait_until
+from tests.stored_maps import save_map
 
 
 def trials(project, *arguments):
@@ -32,6 +38,29 @@ def test_a_kill_at_any_point_loses_nothing(project):
 
 def test_a_full_disk_at_any_point_is_an_error_and_loses_nothing(project):
     assert {trial["status"] for trial in trials(project, "full", 8)} == {1}
+
+
+@pytest.mark.parametrize("room", ["20k", "28k"])
+def test_a_disk_too_full_for_snakemake_gets_no_traceback(project, tmp_path, room):
+    mount = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    script = f'mount -t tmpfs -o size={room} full "$0" && cd "$0" && exec "$@"'
+    if subprocess.run([*mount, script, tmp_path, "true"]).returncode:
+        pytest.skip("needs the right to mount a small file system")
+    (tmp_path / "full").mkdir()
+    command = [*mount, script, tmp_path / "full", sys.executable, "-m", "l2atlas", "run", "survey"]
+    done = subprocess.run(command, env=project.environment(), capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "No space left on device" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("error", [MemoryError, pyarrow.ArrowMemoryError])
+def test_lack_of_memory_is_one_line_and_no_damage(tmp_path, monkeypatch, capsys, error):
+    path = save_map(tmp_path, partitioned_die(sms=8, slices=4), 0, lines=16)
+    monkeypatch.setattr(store.pq, "ParquetFile", Mock(side_effect=error))
+    with pytest.raises(SystemExit), exit_on_failure():
+        store.read(path)
+    assert capsys.readouterr().err.startswith("l2atlas: error: out of memory")
 
 
 @pytest.fixture

@@ -19,12 +19,6 @@ TEMPLATES = PACKAGE / "report" / "templates"
 PROFILES = ROOT / "profiles"
 SEEDS = ROOT / "seeds" / "seeds.yaml"
 SHIPPED = ROOT / "results" / "raw" / "shipped"
-SCRATCH_VARIABLE = "L2ATLAS_SCRATCH"
-
-
-def scratch_folder() -> Path | None:
-    """Private to the jobs of one invocation, and so to one version of the code."""
-    return Path(folder) if (folder := os.environ.get(SCRATCH_VARIABLE)) else None
 
 
 def cache_folder() -> Path:

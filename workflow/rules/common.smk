@@ -36,7 +36,7 @@ with exit_on_failure():
     GPU_JOB = job_command(in_conda=False)  # This Python has the CuPy that suits the driver.
 
 CAMPAIGN = Campaign(PLAN)
-handlers.after_nothing_to_do(PLAN)
+handlers.on_parse(PLAN)
 
 
 wildcard_constraints:

@@ -23,13 +23,13 @@ def hold(folder: Path) -> ExitStack:
     held = ExitStack()
     atexit.register(held.close)
     state = folder / ".snakemake"
-    lock = FileLock(state / "l2atlas.lock", fallback_to_soft=False)
+    lock = FileLock(state / "l2atlas.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
         say("waiting for another invocation in this folder to end")
         lock.acquire()
-    except OSError:
+    except (NotImplementedError, OSError):
         return held  # Some network file systems have no locks. Snakemake's lock still applies.
     held.callback(lock.release)
 

@@ -1,8 +1,10 @@
 """What the workflow does before its first job and after its last."""
 
 import atexit
+import logging
 import os
 import signal
+import sys
 from contextlib import chdir
 from pathlib import Path
 from threading import Event
@@ -14,6 +16,16 @@ from l2atlas.pipeline.engine import after_failure, folder_lock
 from l2atlas.pipeline.plan import WorkPlan
 
 _INTERRUPTED = Event()
+
+
+def on_parse(plan: WorkPlan) -> None:
+    if not plan.invocation.runs_handlers:
+        return
+    atexit.register(_at_exit, plan, Path.cwd())
+    if not plan.invocation.is_verbose:
+        # Snakemake prints a traceback for each record and log line that a full disk refuses.
+        sys.tracebacklimit = 0
+        logging.raiseExceptions = False
 
 
 @exit_on_failure()
@@ -35,21 +47,15 @@ def on_error(plan: WorkPlan) -> None:
     after_failure.report_the_rest(plan, _INTERRUPTED.is_set())
 
 
-def after_nothing_to_do(plan: WorkPlan) -> None:
-    """Snakemake calls no handler if everything is up to date, so this one runs at exit."""
-    folder = Path.cwd()
-
-    def at_exit() -> None:
-        try:
-            if plan.invocation.had_nothing_to_do:
-                with chdir(folder):
-                    on_success(plan)
-        except SystemExit:
-            folder_lock.hold(folder).close()
-            os._exit(1)  # Python has already chosen its exit status.
-
-    if plan.invocation.runs_handlers:
-        atexit.register(at_exit)
+def _at_exit(plan: WorkPlan, folder: Path) -> None:
+    """Snakemake calls no handler if everything is up to date."""
+    try:
+        if plan.invocation.had_nothing_to_do:
+            with chdir(folder):
+                on_success(plan)
+    except SystemExit:
+        folder_lock.hold(folder).close()
+        os._exit(1)  # Python has already chosen its exit status.
 
 
 def _note_interruption(stop: signal.Signals) -> None:

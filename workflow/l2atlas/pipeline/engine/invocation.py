@@ -60,6 +60,10 @@ class Invocation:
         return self.is_main and self.workflow.modifier.parent_modifier is None
 
     @property
+    def is_verbose(self) -> bool:
+        return bool(self.workflow.output_settings.verbose)
+
+    @property
     def uses_conda(self) -> bool:
         methods = self.workflow.deployment_settings.deployment_method
         return "CONDA" in {method.name for method in methods}
