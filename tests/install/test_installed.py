@@ -1,6 +1,7 @@
 """l2atlas outside its checkout. Nothing is downloaded: dependencies come from this environment."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -100,7 +101,9 @@ def test_an_install_from_git_has_the_shipped_dies(source, tmp_path):
         run("git", *arguments, folder=source)
     site, work = tmp_path / "my site", tmp_path / "my work"
     work.mkdir()
-    run(*PIP, "install", *OFFLINE, "--target", site, f"git+{source.as_uri()}", folder=work)
+    documented = re.search(r"pip install '(.* @ git.*)'", (ROOT / "docs/install.md").read_text())[1]
+    requirement = documented.replace("/path/to/l2atlas", str(source))
+    run(*PIP, "install", *OFFLINE, "--target", site, requirement, folder=work)
     variables = {"PYTHONPATH": str(site), "CUDA_VISIBLE_DEVICES": ""}
     plan = run(
         site / "bin/l2atlas", "run", "-np", *SMALL_MAP, "--", "all", folder=work, **variables

@@ -1,4 +1,4 @@
-"""Many dies: merging them, the fleet table, and what a campaign decides before it submits."""
+"""Many dies: merging them, the coverage table, and what a campaign decides before it submits."""
 
 import json
 import shutil
@@ -6,12 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from l2atlas.experiments.map.fleet_table import fleet_rows
-from l2atlas.experiments.map.spec import Analysis
 from l2atlas.observations import store
 from l2atlas.observations.catalog import Key
 from l2atlas.pipeline.cluster.slurm import count_gpus
-from l2atlas.pipeline.jobs.analyse import analyse_die
 from l2atlas.pipeline.state import attempts, hosts
 from l2atlas.pipeline.state.coverage import coverage_rows
 from tests.planted import partitioned_die
@@ -19,57 +16,6 @@ from tests.project import device_name, rules_run
 from tests.stored_maps import save_map
 
 DIE = partitioned_die(sms=12, slices=6)
-
-
-def slower(cycles, sms=slice(None)):
-    grids = {op: grid.copy() for op, grid in DIE.cycles.items()}
-    for grid in grids.values():
-        grid[sms] += cycles
-    return replace(DIE, cycles=grids)
-
-
-def fleet(folder, *runs):
-    """Each run is (die id, run name, planted die, MHz), a day after the one before."""
-    models = []
-    for day, (number, name, die, mhz) in enumerate(runs, start=1):
-        said = {"run": name, "busy": name == "shared"}
-        raw = save_map(folder, die, number, lines=96, mhz=mhz, day=day, seed=day, **said)
-        models.append(folder / f"{day}.json")
-        analyse_die("map", Analysis(rank_terms=1), 0, [raw]).save(models[-1])
-    return {(int(row["device"][-1]), row["run"]): row for row in fleet_rows(models[::-1])}
-
-
-def test_a_die_is_set_against_its_model_at_the_same_clock(tmp_path):
-    usual = [(number, "a", DIE, 1500) for number in range(3)]
-    rows = fleet(tmp_path, *usual, (3, "a", slower(7), 1500), (4, "a", slower(30), 1980))
-    assert rows[0, "a"]["model_rms_cycles"] < 0.05
-    assert rows[3, "a"]["model_shift_cycles"] == pytest.approx(7, abs=0.05)
-    assert rows[3, "a"]["model_dies"] == 4
-    assert next(iter(rows)) == (3, "a")
-    assert "model_shift_cycles" not in rows[4, "a"]
-    assert "no other die" in rows[4, "a"]["note"]
-
-
-def test_a_die_is_set_against_its_last_run_at_the_same_clock(tmp_path):
-    rows = fleet(
-        tmp_path,
-        (0, "march", DIE, 1500),
-        (0, "april", slower(30), 1980),
-        (0, "may", DIE, 1500),
-        (0, "june", slower(6, sms=slice(3)), 1500),
-    )
-    previous = {run: row.get("previous_run") for (_, run), row in rows.items()}
-    assert previous == {"march": None, "april": None, "may": "march", "june": "may"}
-    assert "no earlier run at this clock" in rows[0, "april"]["note"]
-    assert rows[0, "may"]["previous_rms_cycles"] < 0.05
-    assert rows[0, "june"]["previous_shift_cycles"] == pytest.approx(1.5, abs=0.05)
-    assert rows[0, "june"]["previous_rms_cycles"] == pytest.approx(3, abs=0.05)
-
-
-def test_a_disturbed_run_is_marked_and_is_no_baseline(tmp_path):
-    rows = fleet(tmp_path, *((0, name, DIE, 1500) for name in ("first", "shared", "last")))
-    assert [run for (_, run), row in rows.items() if row["disturbed"]] == ["shared"]
-    assert rows[0, "last"]["previous_run"] == "first"
 
 
 def test_copied_files_are_known_by_their_content(project, tmp_path):

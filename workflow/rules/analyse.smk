@@ -60,6 +60,7 @@ for experiment in NAMES:
             models=models(experiment),
             borrowed=borrowed_models(experiment),
             code=code_of("present", [experiment], "figures"),
+            templates=TEMPLATES,
             style=paths.FIGURE_STYLE,
         output:
             [

@@ -36,6 +36,7 @@ with exit_on_failure():
     GPU_JOB = job_command(in_conda=False)  # This Python has the CuPy that suits the driver.
 
 CAMPAIGN = Campaign(PLAN)
+TEMPLATES = sorted(path for path in paths.TEMPLATES.rglob("*") if path.is_file())
 handlers.on_parse(PLAN)
 
 

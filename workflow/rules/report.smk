@@ -1,6 +1,5 @@
 # What spans the experiments: the summary, the verdicts, the report, the export and the artifact.
 
-TEMPLATES = sorted(path for path in paths.TEMPLATES.rglob("*") if path.is_file())
 EXPORTED = [name for name in simulators.EXPERIMENTS if name in PLAN.included]
 
 

@@ -9,6 +9,7 @@ rule survey:
         maps=die_models("map") if "map" in PLAN.included else [],
         bandwidths=die_models("bandwidth") if "bandwidth" in PLAN.included else [],
         code=code_of("survey"),
+        reference=list(paths.CONFIG.glob("reference.csv")),
     output:
         layout.COVERAGE,
         layout.FLEET,

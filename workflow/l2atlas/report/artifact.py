@@ -35,7 +35,7 @@ _PROFILE_KEYS = (
 # What is needed to run the workflow is packed even if it is new, such as an added experiment.
 _SOURCES = (
     *("Snakefile", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "CITATION.cff"),
-    *("pyproject.toml", "reproduce", ".gitignore", "seeds/seeds.yaml"),
+    *("pyproject.toml", "reproduce", ".gitignore", "seeds/seeds.yaml", "config/reference.csv"),
     *("config/README.md", "config/config.yaml", "config/claims.yaml", "config/headlines.yaml"),
     *("config/figures.mplstyle", *(f"config/experiments/{name}.yaml" for name in NAMES)),
     *("profiles/default/config.yaml", "profiles/slurm/config.yaml"),
