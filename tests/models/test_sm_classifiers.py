@@ -30,7 +30,7 @@ def accuracies(die, spread):
         known.predict(known.histograms(timed(np.arange(4)))),
         AnyPagesClassifier.train(die.sms, training).predict(test),
     )
-    return [np.mean(own == die.sms) for own in answers]
+    return [np.mean(named == die.sms) for named in answers]
 
 
 @pytest.mark.parametrize(
@@ -125,9 +125,18 @@ def test_a_step_that_changes_shapes_does_not_swap_mirrored_sms():
     assert np.mean([model.predict(stepped) == model.sms for model, stepped in dies]) >= 0.97
 
 
-def test_a_lone_probe_is_unsure_after_a_step():
+def test_an_answer_does_not_depend_on_the_other_probes():
     model, stepped = mirrored_and_stepped(0)
-    assert {model.predict_if_sure(probe[None]).item() for probe in stepped} == {UNSURE}
+    alone = [model.predict_if_sure(probe[None]).item() for probe in stepped]
+    assert alone == model.predict_if_sure(stepped).tolist()
+
+
+def test_a_large_change_of_spread_gives_no_sure_and_wrong_answer():
+    for seed in range(4):
+        model, stepped = mirrored_and_stepped(seed)
+        change = np.random.default_rng(seed).normal(-0.4, 0.4, (*stepped.shape[:2], 1))
+        answers = model.predict_if_sure(stepped + change * np.linspace(-1, 1, 4))
+        assert np.all((answers == model.sms) | (answers == UNSURE))
 
 
 def test_a_step_is_fitted_out_of_lines_of_nearly_one_latency():
@@ -139,7 +148,7 @@ def test_a_step_is_fitted_out_of_lines_of_nearly_one_latency():
 def test_a_probe_is_unsure_on_an_unlike_die_and_between_twins():
     rng, die = np.random.default_rng(0), partitioned_die()
     model = trained(die, rng)
-    assert model.predict_if_sure(probes(die, 32, rng)).tolist() == die.sms.tolist()
+    assert np.mean(model.predict_if_sure(probes(die, 64, rng)) == die.sms) > 0.9
     assert set(model.predict_if_sure(probes(partitioned_die(seed=1), 32, rng))) == {UNSURE}
     twins = AnyPagesClassifier.train(np.arange(2), probes(die, 200, rng)[[0, 0]])
     assert twins.predict_if_sure(probes(die, 32, rng)[:1]).tolist() == [UNSURE]

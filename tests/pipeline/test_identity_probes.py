@@ -52,10 +52,11 @@ def reanalysed(project, change):
     return load_part("sm_identity", "analysis").analyse(job)
 
 
-def test_histograms_part_the_sms_that_means_cannot(trained):
+def test_histograms_distinguish_the_sms_that_means_cannot(trained):
     result = Result.load(trained.folder / "model.json")
     found = result.findings
     assert found.value("sm_accuracy") == found.value("sm_accuracy_other_pages") == 1
+    assert found.value("sm_wrong_if_sure") == 0
     forest = next(row for row in found.tables["accuracy"] if row["method"] == "forest")
     assert forest["sm"] < 0.8
     assert forest["tpc"] == forest["partition"] == 1

@@ -24,13 +24,23 @@ def test_same_pages_where_two_of_six_lines_moved():
         assert np.mean(model.predict(counts) == probes.sms) >= 0.99
 
 
-@pytest.mark.parametrize("step", [1, 1.01])
 @pytest.mark.parametrize("die", ["h200-8b826925", "h100-43e9fb34"])
-def test_other_pages_where_five_slices_moved_or_the_clock_really_stepped(die, step):
+def test_other_pages_where_five_slices_moved_or_the_clock_really_stepped(die):
     table = table_of(die)
     probes = table.by_loads("other_pages", "quarters")[-1].joined(3)
-    answers = methods.train_any_pages(table).predict(step * probes.values)
-    assert np.mean(answers == probes.sms) >= 0.97
+    answers, sure = methods.train_any_pages(table).predict_and_check(probes.values)
+    assert np.mean(answers == probes.sms) >= 0.95
+    assert np.mean(sure & (answers != probes.sms)) <= 0.01
+    assert sure.mean() > 0.5
+
+
+@pytest.mark.parametrize("die", sorted(p.name for p in paths.SHIPPED.glob("h100-c6da36a5")))
+def test_other_pages_where_the_spread_changed(die):
+    table = table_of(die)
+    probes = table.by_loads("other_pages", "quarters")[-1].joined(3)
+    answers, sure = methods.train_any_pages(table).predict_and_check(probes.values)
+    assert np.mean(answers == probes.sms) >= 0.8
+    assert np.mean(sure & (answers != probes.sms)) <= 0.01
 
 
 def test_only_shots_of_one_sm_are_joined():

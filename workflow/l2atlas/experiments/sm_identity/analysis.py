@@ -41,7 +41,6 @@ _HEADLINES = {
     "sm_accuracy_means_other_pages": (FOREST, OTHER_PAGES),
     "sm_accuracy_shuffled": (SHUFFLED, SAME_PAGES),
 }
-_SAME_CLOCK = 0.002
 
 
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
@@ -71,26 +70,45 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
         Quantity(name, "fraction", *_estimate(largest.get(key), "sm"))
         for name, key in _HEADLINES.items()
     ]
-    ours = largest.get((HISTOGRAMS, SAME_PAGES))
+    same_pages = largest.get((HISTOGRAMS, SAME_PAGES))
     # With one partition there is no wrong answer, and so no score.
-    partitioned = ours if groups["partition"].any() else None
+    partitioned = same_pages if groups["partition"].any() else None
     quantities += [
-        Quantity("sm_accuracy_tpc", "fraction", *_estimate(ours, "tpc")),
+        Quantity("sm_accuracy_tpc", "fraction", *_estimate(same_pages, "tpc")),
         Quantity("sm_accuracy_partition", "fraction", *_estimate(partitioned, "partition")),
+        *_rejection_quantities(trials),
         Quantity("sm_chance", "fraction", chance["sm"]),
-        Quantity("sm_probe_seconds", "s", ours["probe_seconds"] if ours else None),
+        Quantity("sm_probe_seconds", "s", same_pages["probe_seconds"] if same_pages else None),
         Quantity("sm_training_loads", "count", _training_loads(columns) / len(sms)),
         Quantity("sm_identity_clock_spread", "fraction", _clock_spread(facts)),
     ]
     brief = ("method", "pages", "lines", "loads", *_LEVELS)
     table = [{k: largest[key][k] for k in brief} for key in _HEADLINES.values() if key in largest]
     return Findings(
-        quantities,
-        _statements(largest, facts, chance["sm"]),
+        quantities=quantities,
         tables={"accuracy": [*table, {"method": "chance"} | chance]},
         exports={"sweep": sweep},
-        model={HISTOGRAMS: known_lines, ANY_PAGES: any_pages},
+        model={
+            HISTOGRAMS: known_lines,
+            ANY_PAGES: any_pages,
+            "sm_mhz": _clocks(facts),
+            "no_shared_pages": facts.get("no_shared_pages"),
+        },
     )
+
+
+def _rejection_quantities(trials: list[Guesses]) -> list[Quantity]:
+    """How `predict_if_sure` does with the largest probe on other pages."""
+    wrong, unsure, seconds = np.zeros(0, np.bool_), np.zeros(0, np.bool_), None
+    for trial in sorted(trials, key=lambda trial: (trial.loads, trial.lines)):
+        if trial.sure is not None:
+            wrong, unsure = trial.sure & (trial.answers != trial.truth), ~trial.sure
+            seconds = trial.seconds
+    return [
+        Quantity("sm_wrong_if_sure", "fraction", *share_interval(wrong)),
+        Quantity("sm_unsure", "fraction", *share_interval(unsure)),
+        Quantity("sm_probe_seconds_other_pages", "s", seconds),
+    ]
 
 
 def _training_loads(columns: Columns) -> int:
@@ -107,13 +125,19 @@ def _clock_spread(facts: dict[str, Any]) -> float | None:
     return float(np.ptp(clocks) / max(clocks))
 
 
+def _clocks(facts: dict[str, Any]) -> list[float]:
+    """Every SM clock that was recorded, in MHz."""
+    parts = [facts[part] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts]
+    return [mhz for part in parts for mhz in (_histogram_mhz(part), part["sm_mhz"])]
+
+
 def _histogram_mhz(facts: dict[str, Any]) -> float:
     """Some observations hold only the clock of each part's last timing."""
     return float(facts.get("histogram_mhz", facts["sm_mhz"]))
 
 
 def _partitions(probes: ProbeTable, sms: Ints) -> Ints:
-    """The partition of each SM; one whose turn stayed bad is taken to be like its neighbour."""
+    """The partition of each SM; an SM that was not timed gets its neighbour's."""
     atomics = probes.training(ATOMICS)
     timed = np.minimum(np.searchsorted(atomics.sms, sms - sms % 2), len(atomics.sms) - 1)
     return find_partitions(atomics.values[..., 0]).of_sm[timed]
@@ -142,43 +166,3 @@ def _score(trial: Guesses, sms: Ints, groups: dict[str, Ints]) -> dict[str, Any]
 
 def _estimate(row: dict[str, Any] | None, level: str) -> list[float | None]:
     return [row[level + end] if row else None for end in ("", "_low", "_high")]
-
-
-def _statements(
-    largest: dict[tuple[str, str], dict[str, Any]], facts: dict[str, Any], chance: float
-) -> list[str]:
-    statements = []
-    if SAME_PAGES not in facts:
-        statements.append(f"The same physical pages were not tested: {facts['no_shared_pages']}.")
-    if ours := largest.get((HISTOGRAMS, SAME_PAGES)):
-        statements.append(
-            f"On the memory that it was trained on, a probe of {1e6 * ours['probe_seconds']:.0f} "
-            f"µs names its SM in {ours['sm']:.1%} of {ours['probes']} tries, from histograms of "
-            f"single loads. A guess would be right in {chance:.1%}, and training on shuffled "
-            f"labels gives {largest[SHUFFLED, SAME_PAGES]['sm']:.1%}."
-        )
-    if forest := largest.get((FOREST, SAME_PAGES)):
-        statements.append(
-            "Our reconstruction of the paper's classifier, a random forest on mean latencies, "
-            f"names the SM in {forest['sm']:.1%}, and its TPC (a pair of SMs) in "
-            f"{forest['tpc']:.1%}."
-        )
-    by_offset = [largest.get((method, OTHER_PAGES)) for method in (HISTOGRAMS, FOREST)]
-    if scores := [row["sm"] for row in by_offset if row]:
-        statements.append(
-            "On other physical pages the same offsets lie in other slices, and methods that know "
-            f"lines by their offsets reach {max(scores):.1%} with their longest probe."
-        )
-    if anywhere := largest.get((ANY_PAGES, OTHER_PAGES)):
-        statements.append(
-            "Our any-pages model learns slices instead. On other pages it names the SM in "
-            f"{anywhere['sm']:.1%}, with a probe of {1e3 * anywhere['probe_seconds']:.1f} ms."
-        )
-    parts = [facts[part] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts]
-    clocks = [mhz for part in parts for mhz in (_histogram_mhz(part), part["sm_mhz"])]
-    if np.ptp(clocks) > _SAME_CLOCK * max(clocks):
-        statements.append(
-            f"The SM clock ranged from {min(clocks):.0f} to {max(clocks):.0f} MHz between training "
-            "and the tests. Our two methods fit that out; the forest does not."
-        )
-    return statements

@@ -1,4 +1,4 @@
-"""Accuracy against probe time, and the histograms that part the two SMs of a TPC."""
+"""Accuracy against probe time, and the histograms that distinguish the two SMs of a TPC."""
 
 from collections.abc import Iterator
 
@@ -49,10 +49,9 @@ def _accuracy(dies: list[Result]) -> Plot:
     legend_below(figure, columns=3)
     return Plot(
         "accuracy",
-        "How often a probe names its SM, against how long it runs, in a process other than the one "
-        "that trained. Bars are 95% intervals. The histograms and the any-pages model are ours; "
-        "the forest and the centroid are our reconstruction of the paper's. Shuffled labels show "
-        "chance.",
+        "Longer probes name their SM more often. The histograms and the any-pages model are our "
+        "classifiers. The forest and the centroid reconstruct the paper's, and shuffled labels "
+        "show chance. Bars are 95% intervals.",
         figure,
     )
 
@@ -64,15 +63,15 @@ def _siblings(dies: list[Result]) -> Plot:
         counts = np.array(model["counts"][:2])[:, 0]
         shares = counts / counts.sum(axis=1, keepdims=True)
         seen = np.flatnonzero(shares.max(axis=0) > 0.005)
-        for sm, own, shift in zip(model["sms"], shares, (-0.2, 0.2), strict=False):
-            panel.bar(model["first_cycle"] + seen + shift, own[seen], 0.4, label=f"SM {sm}")
+        for sm, of_sm, shift in zip(model["sms"], shares, (-0.2, 0.2), strict=False):
+            panel.bar(model["first_cycle"] + seen + shift, of_sm[seen], 0.4, label=f"SM {sm}")
         panel.set(xlabel="One load and the timer (cycles)", ylabel="Loads (fraction)")
         panel.xaxis.set_major_locator(MaxNLocator(integer=True))
         panel.margins(y=0.25)
         panel.legend(ncols=2, loc="upper center")
     return Plot(
         "siblings",
-        "Single loads of the first line from the first two SMs. Two SMs of one TPC have "
-        "the same mean, so only the distributions can tell them apart.",
+        "Single loads of one line from the two SMs of a TPC. Their means are equal, so only the "
+        "distribution can tell them apart.",
         figure,
     )

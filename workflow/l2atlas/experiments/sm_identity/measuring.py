@@ -59,9 +59,9 @@ class Session:
 
     def _histograms(self) -> list[Columns]:
         """Shorter probes are the first loads of the longest. Only the main test sweeps them."""
-        knobs = self.settings.histograms
-        offsets, lengths = self._lines(knobs.lines, HISTOGRAM), sorted(knobs.loads)
-        timed = self._single_loads(offsets, lengths[-1], getattr(knobs.shots, self.part))
+        settings = self.settings.histograms
+        offsets, lengths = self._lines(settings.lines, HISTOGRAM), sorted(settings.loads)
+        timed = self._single_loads(offsets, lengths[-1], getattr(settings.shots, self.part))
         self.facts["histogram_mhz"] = timed.sm_mhz  # `sm_mhz` is that of the last timing.
         rows = []
         for loads in lengths if self.part == SAME_PAGES else lengths[-1:]:
@@ -76,25 +76,25 @@ class Session:
         return rows
 
     def _quarters(self) -> list[Columns]:
-        """Each shot has lines of its own, since this method must not depend on them."""
-        knobs = self.settings.any_pages
+        """Each shot times other lines, since this method must work on any."""
+        settings = self.settings.any_pages
         testing = self.part == OTHER_PAGES
         rows = []
-        for shot in range(knobs.shots if testing else 1):
-            count = knobs.test_lines if testing else knobs.training_lines
+        for shot in range(settings.shots if testing else 1):
+            count = settings.test_lines if testing else settings.training_lines
             offsets = self._lines(count, QUARTERS, self.part, shot)
-            timed = self._single_loads(offsets, knobs.loads, shots=1)
+            timed = self._single_loads(offsets, settings.loads, shots=1)
             good = timed.good[0]
             sums = quarter_sums(timed.cycles[0, good]).T  # In this order they compress best.
             cells = (timed.sms[good], offsets[:, None], np.arange(len(sums))[:, None, None], sums)
-            rows.append(self._rows(QUARTERS, knobs.loads, shot, *cells))
+            rows.append(self._rows(QUARTERS, settings.loads, shot, *cells))
         return rows
 
     def _chains(self) -> list[Columns]:
-        knobs = self.settings.means
-        offsets, lengths = self._lines(knobs.lines, CHAIN), sorted(knobs.loads)
+        settings = self.settings.means
+        offsets, lengths = self._lines(settings.lines, CHAIN), sorted(settings.loads)
         return [
-            self._serial(CHAIN, "load", offsets, loads, getattr(knobs.shots, self.part))
+            self._serial(CHAIN, "load", offsets, loads, getattr(settings.shots, self.part))
             for loads in (lengths[-1:] if self.part == OTHER_PAGES else lengths)
         ]
 

@@ -1,4 +1,4 @@
-"""Each method, trained on the first process and put to the second."""
+"""Each classifier is trained on the first process's probes, and tested on the second's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Floats, Ints
+from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.experiments.sm_identity.probes_by_sm import ProbeTable
 from l2atlas.experiments.sm_identity.spec import (
     CHAIN,
@@ -22,7 +22,7 @@ from l2atlas.models.statistics import rms_distances
 HISTOGRAMS, ANY_PAGES, FOREST, CENTROID = "histograms", "any_pages", "forest", "centroid"
 SHUFFLED = "shuffled_labels"
 _TESTS = (SAME_PAGES, OTHER_PAGES)
-_JOINED_SHOTS = 3  # Each has lines of its own, so together they are one longer probe.
+_JOINED_SHOTS = 3  # Each shot times other lines, so together they make one longer probe.
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Guesses:
     seconds: float  # Of one probe.
     truth: Ints
     answers: Ints
+    sure: Mask | None = None  # Only the any-pages model can be unsure.
 
 
 def train_histograms(table: ProbeTable, shuffle: np.random.Generator | None) -> HistogramClassifier:
@@ -68,19 +69,21 @@ def train_any_pages(table: ProbeTable) -> AnyPagesClassifier:
 def any_pages_trials(
     model: AnyPagesClassifier, table: ProbeTable, facts: dict[str, Any]
 ) -> Iterator[Guesses]:
-    for probes in table.by_loads(OTHER_PAGES, QUARTERS):
-        sized = [probes.first_lines(lines) for lines in _doublings(probes.values.shape[1])]
-        for own in filter(None, [*sized, probes.joined(_JOINED_SHOTS)]):
-            lines = own.values.shape[1]
-            seconds = _single_load_seconds(facts[OTHER_PAGES], lines, own.loads)
-            answers = model.predict(own.values)
-            yield Guesses(ANY_PAGES, OTHER_PAGES, lines, own.loads, seconds, own.sms, answers)
+    for shots in table.by_loads(OTHER_PAGES, QUARTERS):
+        sized = [shots.first_lines(lines) for lines in _doublings(shots.values.shape[1])]
+        for probes in filter(None, [*sized, shots.joined(_JOINED_SHOTS)]):
+            lines = probes.values.shape[1]
+            seconds = _single_load_seconds(facts[OTHER_PAGES], lines, probes.loads)
+            answers, sure = model.predict_and_check(probes.values)
+            yield Guesses(
+                ANY_PAGES, OTHER_PAGES, lines, probes.loads, seconds, probes.sms, answers, sure
+            )
 
 
 def mean_trials(
     table: ProbeTable, facts: dict[str, Any], trees: int, rng: np.random.Generator
 ) -> Iterator[Guesses]:
-    """Our reconstruction of the paper's. Forests are slow, so they skip some numbers of lines."""
+    """Our reconstruction of the paper's classifiers. Forests are slow, so they skip some sizes."""
     tests = [(pages, p) for pages in _TESTS for p in table.by_loads(pages, CHAIN)]
     for training in table.by_loads(TRAINING, CHAIN):
         sms, centroids = training.mean_by_sm()

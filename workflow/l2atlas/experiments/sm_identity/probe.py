@@ -27,7 +27,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
     gpu = job.gpu
     if gpu.attribute("COMPUTE_MODE") != _SHARED_COMPUTE_MODE:
         raise NotSupportedError("the GPU's compute mode admits no second process to test in")
-    # The buffer lives on while the second process allocates, which therefore gets other pages.
+    # This buffer stays allocated, so the second process's new buffer lies on other pages.
     buffer = ShareableBuffer(gpu, job.settings.pages * gpu.page_bytes)
     session = Session(gpu, buffer, TRAINING, job.seed, job.settings, job.timing)
     training = session.measure()

@@ -1,4 +1,4 @@
-"""From stored rows to features and labels. %smid goes into the labels alone."""
+"""From stored rows to features and labels. %smid is used only as the label."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,8 +32,8 @@ class Probes:
     def joined(self, shots: int) -> Self | None:
         """With the lines of that many probes of an SM in one; None if most SMs have fewer."""
         by_sm = [np.flatnonzero(self.sms == sm) for sm in np.unique(self.sms)]
-        groups = [own[: len(own) // shots * shots].reshape(-1, shots) for own in by_sm]
-        if np.median([len(own) for own in groups]) < 1:
+        groups = [rows[: len(rows) // shots * shots].reshape(-1, shots) for rows in by_sm]
+        if np.median([len(group) for group in groups]) < 1:
             return None
         chosen = np.concatenate(groups)
         values = self.values[chosen].reshape(len(chosen), -1, self.values.shape[-1])
@@ -51,12 +51,12 @@ class ProbeTable:
     def __init__(self, columns: Columns) -> None:
         part, kind = columns["part"], columns["kind"]
         edges = np.flatnonzero((part[1:] != part[:-1]) | (kind[1:] != kind[:-1])) + 1
-        numbers = {name: own for name, own in columns.items() if name not in ("part", "kind")}
+        numbers = {name: columns[name] for name in columns if name not in ("part", "kind")}
         runs: dict[tuple[str, str], list[Columns]] = {}
         for start, stop in pairwise([0, *edges, len(part)]):
-            run = {name: own[start:stop] for name, own in numbers.items()}
+            run = {name: column[start:stop] for name, column in numbers.items()}
             runs.setdefault((part[start], kind[start]), []).append(run)
-        self._rows = {key: stack_rows(own) for key, own in runs.items()}
+        self._rows = {key: stack_rows(parts) for key, parts in runs.items()}
         self._decoded: dict[tuple[str, str], list[Probes]] = {}
 
     def by_loads(self, part: str, kind: str) -> list[Probes]:
@@ -98,8 +98,8 @@ def _probes(rows: Columns, bins: Bins) -> Probes:
     keys, probe = np.unique(rows["shot"] * sm_limit + rows["sm"], return_inverse=True)
     line = np.zeros_like(probe)
     for shot in np.unique(rows["shot"]):  # Shots need not share their lines.
-        own = rows["shot"] == shot
-        line[own] = np.unique(rows["address"][own], return_inverse=True)[1]
+        in_shot = rows["shot"] == shot
+        line[in_shot] = np.unique(rows["address"][in_shot], return_inverse=True)[1]
     shape = (len(keys), line.max() + 1, bins[1] - bins[0] + 1)
     cells = np.ravel_multi_index((probe, line, np.clip(rows["bin"], *bins) - bins[0]), shape)
     values = np.bincount(cells, rows["value"], int(np.prod(shape))).astype(float).reshape(shape)

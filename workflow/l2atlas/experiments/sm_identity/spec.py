@@ -27,16 +27,16 @@ class Histograms(Section):
     loads: Distinct[Annotated[Whole, Field(ge=1, le=8192)]] = Field(
         default=[4, 16, 256],
         min_length=1,
-        description="single loads of each line; the last trains, and all are tested",
+        description="single loads of each line; the largest number trains, and all are tested",
     )
     shots: HistogramShots = Field(default_factory=HistogramShots, description="probes of every SM")
 
 
 class AnyPages(Section):
     training_lines: Whole = Field(
-        default=448, ge=16, le=8192, description="enough to meet nearly every slice"
+        default=448, ge=16, le=8192, description="should be enough to meet nearly every slice"
     )
-    test_lines: Whole = Field(default=64, ge=1, le=1024, description="in one probe")
+    test_lines: Whole = Field(default=64, ge=1, le=1024, description="lines in one test probe")
     loads: Whole = Field(
         default=256,
         ge=4,
@@ -62,7 +62,7 @@ class Means(Section):
 
 
 class Analysis(Section):
-    trees: Whole = Field(default=24, ge=1, le=10000, description="in the random forest")
+    trees: Whole = Field(default=24, ge=1, le=10000, description="trees in the random forest")
 
 
 class Settings(ExperimentSettings):
@@ -70,12 +70,14 @@ class Settings(ExperimentSettings):
         default=2,
         ge=1,
         le=64,
-        description="size of the buffer that each process draws its lines from",
+        description="pages in the buffer that each process draws its lines from",
     )
     histograms: Histograms = Field(
-        default_factory=Histograms, description="our method on known lines"
+        default_factory=Histograms, description="our classifier for known lines"
     )
-    any_pages: AnyPages = Field(default_factory=AnyPages, description="our method on unknown lines")
+    any_pages: AnyPages = Field(
+        default_factory=AnyPages, description="our classifier for any lines"
+    )
     means: Means = Field(
         default_factory=Means, description="our reconstruction of the paper's method"
     )

@@ -8,16 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from l2atlas.arrays import Floats, Ints, flat_index
+from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
+from l2atlas.models.identity.slice_likelihood import MOST_CLOCK_CHANGE
 
-# Changes of the clock that are tried, as shares of a load's latency. A GPC's own clock can sag by
-# a few tenths of a percent.
-_CHANGES, _SAG = np.linspace(-0.02, 0.02, 33), 0.0035
-# In squared Hellinger distance, which is 2 between histograms that share no bin. Each is a fixed
-# part and one over the loads, as the noise is. A line counts for little, since a few slices move
-# between processes.
-_MOST_PER_LINE, _COST_OF_CLOCK_STEP = (0.1, 30.0), (0.1, 10.0)
+_CLOCK_CHANGES = np.linspace(-MOST_CLOCK_CHANGE, MOST_CLOCK_CHANGE, 33)  # Each is tried.
+_GPC_CLOCK_SAG = 0.0035  # A GPC's clock wanders by this share, which costs nothing.
+# Costs are squared Hellinger distances, which reach 2 between histograms that share no bin. Like
+# the noise, each is `a + b / loads`. A line's cost is capped since its slice may have moved.
+_MOST_PER_LINE, _COST_OF_CLOCK_CHANGE = (0.1, 30.0), (0.1, 10.0)
 _PROBES_AT_ONCE = 128
 
 
@@ -44,7 +43,7 @@ class HistogramClassifier:
     def predict(self, counts: Floats) -> Ints:
         """From [probe, line, bin], for the model's lines or the first few of them.
 
-        Each probe may have its own clock. Where in doubt, it is taken to have that of the others.
+        Each probe may have its own clock. If that is unclear, it gets the clock of the others.
         """
         self._check(counts)
         return np.asarray(self.predictions_by_lines(counts, [counts.shape[1]])[0])
@@ -55,14 +54,11 @@ class HistogramClassifier:
         if not len(counts):
             return np.zeros((len(sizes), 0), self.sms.dtype)
         loads = np.maximum(counts[:, 0].sum(axis=-1, keepdims=True), 1)
-        most, step = (
-            fixed + noise / loads for fixed, noise in (_MOST_PER_LINE, _COST_OF_CLOCK_STEP)
-        )
-        by_size = zip(
-            *self._best_at_each_clock(counts, sizes, most.astype(np.float32)), strict=True
-        )
-        probes = np.arange(len(counts))
-        return np.array([self.sms[best[probes, _changes(costs, step)]] for costs, best in by_size])
+        most_per_line = (_MOST_PER_LINE[0] + _MOST_PER_LINE[1] / loads).astype(np.float32)
+        change_cost = _COST_OF_CLOCK_CHANGE[0] + _COST_OF_CLOCK_CHANGE[1] / loads
+        costs, best = self._best_at_each_clock(counts, sizes, most_per_line)
+        clocks = np.array([_likeliest_clocks(of_size, change_cost) for of_size in costs])
+        return np.asarray(self.sms[np.take_along_axis(best, clocks[..., None], axis=-1)[..., 0]])
 
     def _check(self, counts: Floats) -> None:
         _, lines, bins = self.counts.shape
@@ -73,19 +69,18 @@ class HistogramClassifier:
         self, counts: Floats, sizes: Sequence[int], most: Floats
     ) -> tuple[Floats, Ints]:
         """[size, probe, change of clock]: the least cost, and the index of the SM that has it."""
-        # Its product is the squared distance, less the 2 that it has for every SM.
+        # The squared distance is 2 - 2 * (roots @ roots). The constant 2 is left out.
         roots = -2 * _root_shares(counts)
-        least = np.empty((len(sizes), len(counts), len(_CHANGES)))
+        least = np.empty((len(sizes), len(counts), len(_CLOCK_CHANGES)))
         best = np.empty(least.shape, np.int64)
         for start in range(0, len(counts), _PROBES_AT_ONCE):
-            own = slice(start, start + _PROBES_AT_ONCE)
-            costs = np.zeros((len(roots[own]), len(_CHANGES), len(self.sms)), np.float32)
+            batch = slice(start, start + _PROBES_AT_ONCE)
+            costs = np.zeros((len(roots[batch]), len(_CLOCK_CHANGES), len(self.sms)), np.float32)
             for size, lines in enumerate(pairwise([0, *sizes])):
                 for line in range(*lines):
-                    squares = roots[own, line] @ self._at_each_clock[line]
-                    costs += np.minimum(squares, most[own] - 2, out=squares).reshape(costs.shape)
-                best[size, own] = costs.argmin(axis=-1)
-                least[size, own] = costs.take(flat_index(costs, best[size, own]))
+                    squares = roots[batch, line] @ self._at_each_clock[line]
+                    costs += np.minimum(squares, most[batch] - 2, out=squares).reshape(costs.shape)
+                best[size, batch], least[size, batch] = costs.argmin(axis=-1), costs.min(axis=-1)
         return least, best
 
     @cached_property
@@ -93,20 +88,21 @@ class HistogramClassifier:
         """[line, bin, change of clock x sm], as roots of shares."""
         cycles = self.first_cycle + np.arange(self.counts.shape[-1])
         counts = self.counts.astype(float).swapaxes(0, 1)
-        moved = [_root_shares(counts @ _moving(cycles * change)) for change in _CHANGES]
+        moved = [_root_shares(counts @ _shift_matrix(cycles * change)) for change in _CLOCK_CHANGES]
         return np.concatenate(moved, axis=1).swapaxes(1, 2).copy()
 
 
-def _changes(costs: Floats, step: Floats) -> Ints:
-    """Each probe's likeliest change of clock, from [probe, change of clock]."""
-    in_common = costs.sum(axis=0) + step.mean() * (np.abs(_CHANGES) > _SAG)
-    usual = _CHANGES[in_common.argmin()]
-    usual = usual if abs(usual) > _SAG else 0.0
-    return np.asarray((costs + step * (np.abs(_CHANGES - usual) > _SAG)).argmin(axis=1))
+def _likeliest_clocks(costs: Floats, change_cost: Floats) -> Ints:
+    """From [probe, change of clock]. A probe pays to differ from the clock that suits all best."""
+    total = costs.sum(axis=0) + change_cost.mean() * (np.abs(_CLOCK_CHANGES) > _GPC_CLOCK_SAG)
+    common = _CLOCK_CHANGES[total.argmin()]
+    common = common if abs(common) > _GPC_CLOCK_SAG else 0.0
+    differs = np.abs(_CLOCK_CHANGES - common) > _GPC_CLOCK_SAG
+    return np.asarray((costs + change_cost * differs).argmin(axis=1))
 
 
-def _moving(shifts: Floats) -> Floats:
-    """The [from, to] matrix that moves each bin by its shift. The outer bins keep what leaves."""
+def _shift_matrix(shifts: Floats) -> Floats:
+    """[from, to]: it moves each bin by its shift. What would leave stays in the outer bins."""
     bins = np.arange(len(shifts))
     target = np.clip(bins + shifts, 0, bins[-1])
     return np.asarray(np.maximum(1 - np.abs(target[:, None] - bins), 0))
