@@ -53,8 +53,8 @@ __device__ __forceinline__ void fast_forward(const Chain& chain, unsigned from, 
   __shared__ volatile Word arrived;
 #pragma unroll 1
   for (unsigned done = 0; done < count; done += blockDim.x) {
-    const unsigned own = done + threadIdx.x;
-    if (own < count) arrived = Op::follow(node_address(chain, from + own), 0);
+    const unsigned index = done + threadIdx.x;
+    if (index < count) arrived = Op::follow(node_address(chain, from + index), 0);
     __syncthreads();
   }
 }
@@ -62,8 +62,8 @@ __device__ __forceinline__ void fast_forward(const Chain& chain, unsigned from, 
 struct Sampling {
   unsigned warm_nodes;  // Fast-forwarded before the first window.
   unsigned windows;
-  unsigned steps;       // Timed in each window,
-  unsigned skipped;     // and fast-forwarded after it.
+  unsigned steps;       // Timed in each window.
+  unsigned skipped;     // Fast-forwarded after each window.
 };
 
 template <class Op>

@@ -18,7 +18,7 @@ def test_a_map_with_and_without_atomics(project):
     assert "6, lower bound" in analyze(project, loads)
 
     fewer_atomics = table.query("op == 'load' or rep == 0").to_csv()
-    assert "6, resolved" in analyze(project, fewer_atomics)
+    assert "6, unconfirmed" in analyze(project, fewer_atomics)
 
 
 def test_a_curve(project):
@@ -44,7 +44,7 @@ def test_bad_input_is_one_line(project):
 
 def test_standard_input_with_named_columns_and_a_series():
     levels = {"a": (100, 400), "b": (200, 500)}
-    text = "".join(f"{g} {2**n} {own[n > 8]}\n" for g, own in levels.items() for n in range(16))
+    text = "".join(f"{g} {2**n} {two[n > 8]}\n" for g, two in levels.items() for n in range(16))
     options = ["--columns", "bytes=2:KiB,cycles=3", "--where", "1=b", "--json"]
     printed = l2atlas("analyze", "-", *options, stdin=text).stdout
     assert json.loads(printed)["plateaus"][0] == {"cycles": 200, "up_to_bytes": 2**18}

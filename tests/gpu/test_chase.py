@@ -10,9 +10,8 @@ from l2atlas.gpu.chase import L2_ONLY, Chain, Chaser, Sampling, Timed
 from l2atlas.gpu.chase_rows import ChaseTrial, run_trials
 from l2atlas.gpu.clock import TURN_RECORD
 from l2atlas.observations.chases import cycles_per_load
-from l2atlas.settings import Timing
 
-TIMING = Timing(**load_config()["timing"])
+TIMING = load_config().timing
 
 GPU = SimpleNamespace(shared=False)
 

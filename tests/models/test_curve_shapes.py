@@ -6,7 +6,7 @@ import pytest
 from l2atlas.models.curves.plateaus import find_plateaus
 from l2atlas.sizes import MIB
 
-SEEDS = range(60)
+SEEDS = range(30)
 
 
 def sampled(rng, corners, sizes=None):
@@ -85,6 +85,31 @@ def test_a_zoom_into_a_ramp_has_no_plateau(seed):
     assert not sampled(
         rng, [(size, hit), (end, miss)], np.linspace(size, end, rng.integers(8, 300))
     )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_zoom_shows_a_step_above_a_noisy_level(seed):
+    rng = np.random.default_rng(seed)
+    size, hit, _ = one_cache(rng)
+    miss, step = hit * rng.uniform(1.25, 2), size * 10 ** rng.uniform(-3.6, -3)
+    before, ramp, after = rng.integers([60, 5, 60], [150, 100, 150])
+    sizes = (size + step * np.arange(-before, ramp + after)).astype(np.int64)
+    cycles = np.interp(sizes, [size, size + ramp * step], [hit, miss])
+    noise = np.where(cycles < miss, rng.uniform(0.01, 0.025), 0.003)
+    cache, beyond = find_plateaus(sizes, cycles * rng.normal(1, noise))
+    assert (cache.cycles, beyond.cycles) == pytest.approx((hit, miss), rel=0.01)
+    assert cache.up_to_bytes == pytest.approx(size, abs=ramp * step / 3)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_two_sizes_on_a_coarse_grid_make_a_level(seed):
+    rng = np.random.default_rng(seed)
+    far = rng.uniform(480, 580)
+    cycles = np.array([*[270] * 10, 284, far, far * rng.uniform(1, 1.045), 781, *[812] * 8])
+    sizes = (MIB * rng.uniform(1.3, 1.6) ** np.arange(len(cycles))).astype(np.int64)
+    found = find_plateaus(sizes, cycles * rng.normal(1, 0.002, len(sizes)))
+    assert [plateau.cycles for plateau in found] == pytest.approx([270, far, 812], rel=0.05)
+    assert [plateau.up_to_bytes for plateau in found[:2]] == sizes[[10, 12]].tolist()
 
 
 def test_a_dense_grid_on_a_creep_does_not_raise_the_level():

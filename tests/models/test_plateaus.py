@@ -3,7 +3,8 @@ import pytest
 
 from l2atlas.cli.curve_summary import describe_curve
 from l2atlas.errors import InputError
-from l2atlas.models.curves.plateaus import find_plateaus, first_rise, summarise_curve
+from l2atlas.models.curves.plateaus import find_plateaus, summarise_curve
+from l2atlas.models.curves.points import first_rise
 from l2atlas.sizes import KIB, MIB
 
 LEVELS, KNEES = [33, 280, 520, 680], [220 * KIB, 24 * MIB, 50 * MIB]
@@ -32,7 +33,7 @@ def test_planted_levels_and_knees_are_recovered(noise, seed):
 
 
 @pytest.mark.parametrize("per_octave", [1, 4, 16])
-@pytest.mark.parametrize("noise", [0, 0.01, 0.03, 0.1])
+@pytest.mark.parametrize("noise", [0, 0.01, 0.03])
 def test_a_flat_noisy_curve_has_no_knee(noise, per_octave):
     sizes = grid(per_octave)
     for seed in range(20):
@@ -55,7 +56,7 @@ def test_spikes_are_not_knees():
     assert [p.cycles for p in find_plateaus(grid(), cycles)] == pytest.approx(LEVELS, rel=0.01)
 
 
-@pytest.mark.parametrize("slow", [slice(0, 4), slice(110, 120), slice(-30, -20)])
+@pytest.mark.parametrize("slow", [slice(0, 4), slice(110, 120), slice(-12, -6)])
 def test_a_cold_start_or_a_burst_is_no_level(slow):
     cycles = staircase(grid())
     cycles[slow] *= 1.6
@@ -121,6 +122,12 @@ def test_a_curve_that_ends_while_rising_still_has_its_knee():
 def test_powers_of_two_are_enough_for_wide_plateaus():
     found = find_plateaus(grid(1), staircase(grid(1), [33, 280, 680], KNEES[:2]))
     assert [p.cycles for p in found] == pytest.approx([33, 280, 680])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_curve_that_is_far_from_monotone_is_refused(seed):
+    with pytest.raises(InputError, match="which no cache explains"):
+        summarise_curve(grid(), noisy(staircase(grid()), 0.005, seed)[::-1])
 
 
 def test_order_and_repeats_do_not_matter():

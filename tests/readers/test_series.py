@@ -67,7 +67,7 @@ def test_repeats_are_one_series(saved, seed):
     noise = rng.choice([0, 0.005, 0.03])
     repeats = [curve(32 * rng.uniform(0.9, 1.1), noise=noise, seed=seed + n) for n in range(3)]
     repeats[1].loc[rng.integers(60), "cycles"] *= 3
-    table = pd.concat([own.assign(seed=n) for n, own in enumerate(repeats)])
+    table = pd.concat([points.assign(seed=n) for n, points in enumerate(repeats)])
     table["level"] = np.where(table["bytes"] < 2**17, "L1", "beyond")
     table["t"] = (table["cycles"] / 1.7).round()
     forms = [table, table.drop(columns="seed"), table.sample(frac=1, random_state=seed)]
@@ -90,14 +90,14 @@ def test_two_series_that_are_sorted_together_are_refused(saved):
 def test_an_absent_series_is_answered_with_those_there(saved):
     with pytest.raises(InputError, match=r"no row has 'huge' .* holds 'big one', 'small'"):
         levels(saved(SEVERAL["gpu"][1]), "gpu=huge")
-    with pytest.raises(InputError, match="no sweep '3'"):
+    with pytest.raises(InputError, match="no row has '3' in column 'sweep'"):
         levels(saved(SEVERAL["joined files"][1]), "sweep=3")
 
 
 @pytest.mark.parametrize(("column", "second_rep"), [("setting", 0), ("gpu", 1)])
 def test_two_maps_in_a_file(saved, column, second_rep):
     maps = [partitioned_die(4, 4, seed).measure(16, reps=1)[0] for seed in range(2)]
-    first, second = (map_table(own).assign(**{column: n}) for n, own in enumerate(maps))
+    first, second = (map_table(one).assign(**{column: n}) for n, one in enumerate(maps))
     path = saved(csv(first, second.assign(rep=second_rep)))
     with pytest.raises(InputError, match=f"Pick one with --where {column}=0"):
         read_map_or_curve(path)

@@ -26,8 +26,8 @@ def test_a_partitioned_cache_shows_four_levels(l2_mib, monkeypatch, tmp_path):
     near = found.quantity("near_capacity_bytes")
     assert near.low <= near.value < near.high <= near.value + 2 * MIB
     assert found.value("capacity_sampling_error") < 0.03
-    assert "they are copied" in said(result)
-    assert "it is a mean of two latencies" in said(result)
+    assert "They are copied" in said(result)
+    assert "is a mean of two latencies" in said(result)
 
 
 def test_every_l2_knee_is_refined_to_the_resolution(monkeypatch, tmp_path):
@@ -44,7 +44,7 @@ def test_the_exported_curve_has_the_same_knees(monkeypatch, tmp_path):
     assert knees == [row["up_to_bytes"] for row in found.tables["plateaus"][:-1]]
 
 
-def test_one_partition_has_no_far_level_and_no_story_of_copies(monkeypatch, tmp_path):
+def test_one_partition_has_no_far_level_and_no_copies(monkeypatch, tmp_path):
     result = run("capacity", PlantedCache(6 * MIB, partitions=1).install(monkeypatch), tmp_path)
     assert result.findings.value("capacity_plateaus") == 3
     assert result.findings.value("l2_far_latency") is None
@@ -57,13 +57,13 @@ def test_further_processes_add_reps(monkeypatch, tmp_path):
     gpu = PlantedCache().install(monkeypatch)
     paths = [measure("capacity", gpu, tmp_path, repeat)[0] for repeat in range(3)]
     one, three = (
-        analysed("capacity", *own).findings.quantity("dram_latency") for own in (paths[:1], paths)
+        analysed("capacity", *used).findings.quantity("dram_latency") for used in (paths[:1], paths)
     )
     assert three.high - three.low < one.high - one.low
 
 
 def test_a_missing_plateau_does_not_rename_the_others():
-    l2, dram = Plateau(280, MIB, 24 * MIB, 24 * MIB, 25 * MIB), Plateau(680, *[125 * MIB] * 3, None)
+    l2, dram = Plateau(280, MIB, 24 * MIB, 25 * MIB), Plateau(680, *[125 * MIB] * 2, None)
     assert name_levels([l2, dram], 50 * MIB) == {"near L2": l2, "DRAM": dram}
 
 

@@ -44,7 +44,7 @@ def test_bad_turns_are_left_out(planted, tmp_path):
 
 def test_the_patterns_are_what_their_names_say(planted, tmp_path):
     run("patterns", planted_gpu(), tmp_path, stride_bytes=384)
-    calls = dict(zip([pattern.name for pattern in probe.PATTERNS], planted.calls[1:], strict=False))
+    calls = dict(zip([pattern.name for pattern in probe.PATTERNS], planted.calls[2:], strict=False))
     for name, (_, lines, targets, _) in calls.items():
         assert targets == ([*lines[1:], lines[0]] if name.endswith("chain") else lines)
     assert set(np.diff(calls["strided_chain"][1])) == {384}

@@ -26,8 +26,10 @@ def command(
     """Find the slices, partitions and models of a map, or the plateaus of a capacity curve."""
     from l2atlas.config import load_config
     from l2atlas.experiments.map.fit import fit_map
+    from l2atlas.experiments.map.spec import EXPERIMENT
     from l2atlas.models.curves.plateaus import summarise_curve
-    from l2atlas.readers.files import Curve, read_map_or_curve
+    from l2atlas.models.curves.points import Curve
+    from l2atlas.readers.files import read_map_or_curve
     from l2atlas.readers.options import ReadOptions
 
     measured = read_map_or_curve(file, ReadOptions.parse(columns or (), where or ()))
@@ -37,5 +39,5 @@ def command(
             say("warning: the last knee rests on the largest size alone, which may be a spike")
         show(found, describe_curve, as_json)
     else:
-        terms = load_config()["map"]["analysis"]["rank_terms"]
+        terms = load_config().of(EXPERIMENT).analysis.rank_terms
         show(fit_map(measured, terms).summary(), describe_map, as_json)

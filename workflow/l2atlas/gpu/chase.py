@@ -51,7 +51,7 @@ class Sampling:
 @dataclass(frozen=True)
 class Timed:
     cycles: Ints  # Of each window.
-    offsets: Ints  # Where each began.
+    offsets: Ints  # Where each window began.
     steps: int
     record: Any  # A TURN_RECORD.
 
@@ -107,12 +107,12 @@ class Chaser:
         return Timed(cycles.get().astype(np.int64), offsets, 1, record)
 
     def home_cycles(self, offsets: Ints, sm: int | None = None) -> Ints:
-        """The window of one atomic on each line, which tells how far away its home is."""
+        """The time of one atomic on each line, which tells how far away the line's home is."""
         tries = self.time_each(EACH_ATOMIC, np.repeat(offsets, 3), sm).cycles.reshape(-1, 3)
         return np.asarray(tries[:, 1:].min(axis=1))  # The first fetches the line.
 
     def timer_cycles(self, kernel: KernelName) -> int:
-        """What a window costs beyond its loads, from two lengths on one line."""
+        """The timer's overhead in a window, from a short and a long window on one line."""
         chain, steps = Chain(0, WORD_BYTES, WORD_BYTES, 0), 32
         self.link(chain)
         short, long = (

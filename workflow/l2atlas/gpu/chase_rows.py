@@ -32,7 +32,7 @@ class ChaseTrial:
     rep: int
     timer_cycles: int
     run: Callable[[], Timed]
-    # If given, each window is a row of its own, with what this returns for its offset.
+    # Times an atomic at each offset. If it is given, each window becomes a row.
     homes: Callable[[Ints], Ints] | None = None
     labels: dict[str, Any] = field(default_factory=dict)  # Further columns.
 
@@ -55,7 +55,7 @@ def run_trials(gpu: Gpu, trials: Sequence[ChaseTrial], timing: Timing) -> Column
 
     timing = replace(timing, clock_tolerance=max(timing.clock_tolerance, _LEAST_CLOCK_TOLERANCE))
     screened = repeat_disturbed(measure, (len(trials),), timing, partial(read_clocks, gpu))
-    return stack_rows([_rows(t, latest[i], screened.status[i]) for i, t in enumerate(trials)])
+    return stack_rows(list(map(_rows, trials, latest.values(), screened.status)))
 
 
 def _cost(timed: Timed) -> tuple[bool, int]:

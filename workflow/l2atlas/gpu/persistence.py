@@ -25,7 +25,7 @@ def current_set_aside() -> int:
     return int(checked(cuda.cuCtxGetLimit(cuda.CUlimit.CU_LIMIT_PERSISTING_L2_CACHE_SIZE)))
 
 
-def _set_aside(size: int) -> None:
+def _set_limit(size: int) -> None:
     cuda = driver()
     checked(cuda.cuCtxSetLimit(cuda.CUlimit.CU_LIMIT_PERSISTING_L2_CACHE_SIZE, size))
 
@@ -42,8 +42,8 @@ def _set_window(stream: int, address: int, size: int) -> None:
 
 
 @contextmanager
-def persisting_window(gpu: Gpu, address: int, size: int, set_aside: int) -> Iterator[int]:
-    """Kernels launched inside treat these bytes as persisting. Yields the set-aside granted."""
+def set_aside(size: int) -> Iterator[int]:
+    """Reserve this many bytes of L2 for persisting lines. Yields the bytes that were granted."""
     cuda = driver()
     checked(cuda.cuCtxSynchronize())
     with ExitStack() as undo:
@@ -53,18 +53,25 @@ def persisting_window(gpu: Gpu, address: int, size: int, set_aside: int) -> Iter
             undo.callback(signal.signal, signal.SIGTERM, previous)
         before = current_set_aside()
         try:
-            _set_aside(set_aside)
+            _set_limit(size)
         except GpuError as error:
             raise NotSupportedError(
                 f"the set-aside cannot be changed, as under MPS ({error})"
             ) from error
-        undo.callback(_set_aside, before)
+        undo.callback(_set_limit, before)
         # Persisting lines outlive kernels and windows.
         undo.callback(lambda: checked(cuda.cuCtxResetPersistingL2Cache()))
-        granted = current_set_aside()
+        yield current_set_aside()
+
+
+@contextmanager
+def persisting_window(gpu: Gpu, address: int, size: int, set_aside_bytes: int) -> Iterator[int]:
+    """Kernels launched inside treat these bytes as persisting. Yields the set-aside granted."""
+    with set_aside(set_aside_bytes) as granted, gpu.cupy.cuda.Stream() as stream:
         if not granted:
             raise NotSupportedError("the driver granted no persisting-L2 set-aside")
-        stream = undo.enter_context(gpu.cupy.cuda.Stream())
-        undo.callback(stream.synchronize)
-        _set_window(stream.ptr, address, size)
-        yield granted
+        try:
+            _set_window(stream.ptr, address, size)
+            yield granted
+        finally:
+            stream.synchronize()

@@ -1,7 +1,5 @@
 """The plateaus of the capacity curve, and why one SM cannot use all of L2."""
 
-from typing import Any
-
 import numpy as np
 
 from l2atlas.arrays import Columns
@@ -9,18 +7,16 @@ from l2atlas.experiments.capacity.spec import SAMPLED, SERIAL, SINGLE
 from l2atlas.experiments.findings import Findings, Quantity, Rows
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.chase_results import (
-    MOST_LINES,
     saved_curve,
     saved_histograms,
     served_from,
-    served_rows,
 )
-from l2atlas.models.curves.plateaus import MIN_SIZES, Plateau, find_plateaus, median_curve
+from l2atlas.models.curves.plateaus import Plateau, find_plateaus
+from l2atlas.models.curves.points import MIN_SIZES, median_curve
 from l2atlas.models.curves.sources import Source, sources
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load, good_rows
 from l2atlas.observations.pooling import pooled
-from l2atlas.sizes import format_size
 
 # Level -> the quantities for its latency and for the size at which it ends.
 _QUANTITIES = {
@@ -32,7 +28,7 @@ _QUANTITIES = {
 
 
 def name_levels(plateaus: list[Plateau], l2_bytes: int) -> dict[str, Plateau]:
-    """By where they lie, so that a missing plateau does not shift the names of the others."""
+    """Name the plateaus by their sizes, so that a missing one does not shift the others' names."""
     l1 = [p for p in plateaus if p.up_to_bytes < l2_bytes / 8]
     past_l2 = [p for p in plateaus if p.up_to_bytes > 1.25 * l2_bytes]
     l2 = [p for p in plateaus if p not in l1 + past_l2]
@@ -48,8 +44,8 @@ def analyse(job: AnalysisJob) -> Findings:
     plateaus = find_plateaus(*curve(sampled))
     levels = name_levels(plateaus, l2_bytes)
     curves = [curve(sampled, rep=rep) for rep in np.unique(sampled["rep"])]
-    each_rep = [find_plateaus(*own) for own in curves if len(own[0]) >= MIN_SIZES]
-    named = [name_levels(own, l2_bytes) for own in each_rep]
+    each_rep = [find_plateaus(*points) for points in curves if len(points[0]) >= MIN_SIZES]
+    levels_by_rep = [name_levels(found, l2_bytes) for found in each_rep]
 
     counts = [len(plateaus), *map(len, each_rep)]
     quantities = [Quantity("capacity_plateaus", "count", counts[0], min(counts), max(counts))]
@@ -58,13 +54,12 @@ def analyse(job: AnalysisJob) -> Findings:
         latency = size = Estimate(np.nan)
         if plateau := levels.get(level):
             latency = _latency(sampled, plateau)
-            size = _end(plateau, [own[level] for own in named if level in own])
+            size = _end(plateau, [found[level] for found in levels_by_rep if level in found])
             table.append({"level": level, "cycles": latency.value, "up_to_bytes": size.value})
         quantities.append(Quantity(latency_name, "cycles", *latency))
         quantities += [Quantity(size_name, "bytes", *size)] if size_name else []
 
     singles = _singles(columns, levels)
-    served = {level: served_from(rows) for level, rows in singles.items()}
     checks = _serial_checks(columns)
     knees = [plateau.next_bytes for plateau in plateaus]
     at_knees = [check for check in checks if check["bytes"] in knees]
@@ -75,14 +70,11 @@ def analyse(job: AnalysisJob) -> Findings:
         Quantity("capacity_sampling_error_at_knees", "fraction", _largest_error(at_knees)),
     ]
     return Findings(
-        quantities,
-        _statements(table, levels, served, l2_bytes),
-        tables={
-            "plateaus": table,
-            "served_from": served_rows(served, "level"),
-        },
+        quantities=quantities,
+        tables={"plateaus": table, "served_from": served_from(singles, "level")},
         exports={"curve": _curve_rows(sampled), "serial_checks": checks},
         model={
+            "l2_bytes": l2_bytes,
             "curve": saved_curve(sampled),
             "single_loads": {level: saved_histograms(rows) for level, rows in singles.items()},
         },
@@ -91,7 +83,7 @@ def analyse(job: AnalysisJob) -> Findings:
 
 def _latency(sampled: Columns, plateau: Plateau) -> Estimate:
     sizes, grid = by_rep(sampled)
-    inside = grid[:, (sizes >= plateau.from_bytes) & (sizes <= plateau.to_bytes)]
+    inside = grid[:, (sizes >= plateau.from_bytes) & (sizes <= plateau.up_to_bytes)]
     return mean_interval(np.nanmedian(inside[np.isfinite(inside).any(axis=1)], axis=1))
 
 
@@ -100,8 +92,8 @@ def _end(plateau: Plateau, each_rep: list[Plateau]) -> Estimate:
     if plateau.next_bytes is None:
         return Estimate(np.nan)
     found = [plateau, *each_rep]
-    latest = max(own.next_bytes or own.up_to_bytes for own in found)
-    return Estimate(plateau.up_to_bytes, min(own.up_to_bytes for own in found), latest)
+    latest = max(p.next_bytes or p.up_to_bytes for p in found)
+    return Estimate(plateau.up_to_bytes, min(p.up_to_bytes for p in found), latest)
 
 
 def _singles(columns: Columns, levels: dict[str, Plateau]) -> dict[str, Columns]:
@@ -142,37 +134,3 @@ def _curve_rows(sampled: Columns) -> Rows:
     """The medians that the plateaus were found in, so that `l2atlas analyze` finds the same."""
     points = zip(*median_curve(*curve(sampled)), strict=True)
     return [{"bytes": size, "cycles": cycles} for size, cycles in points]
-
-
-def _statements(
-    table: Rows, levels: dict[str, Plateau], served: dict[str, dict[str, Any]], l2_bytes: int
-) -> list[str]:
-    steps = [
-        f"{row['level']} {row['cycles']:.0f} cycles"
-        + (f" up to {format_size(row['up_to_bytes'])}" if row["up_to_bytes"] > 0 else "")
-        for row in table
-    ]
-    statements = [f"Plateaus: {'; '.join(steps) or 'none'}."]
-    if near := levels.get("near L2"):
-        usable = (
-            f"One SM keeps {near.up_to_bytes / l2_bytes:.0%} of the reported "
-            f"{format_size(l2_bytes)} at the lowest L2 latency."
-        )
-        far = served.get("near L2", {}).get("far")
-        if far and far["from_near_l2"] > MOST_LINES:
-            usable += (
-                f" {far['share_of_lines']:.0%} of the lines have their home in another partition, "
-                "yet hit as fast as the rest: they are copied, so the SM's own partition must "
-                "hold the whole working set."
-            )
-        statements.append(usable)
-    if len(homes := served.get("far L2", {})) == 2:
-        own, other = homes["near"], homes["far"]
-        mixed = min(other["from_far_l2"], own["from_dram"]) > MOST_LINES
-        statements.append(
-            f"On the far plateau, {other['from_far_l2']:.0%} of the lines with a far home hit "
-            f"there ({other['cycles']:.0f} cycles), and {own['from_dram']:.0%} of those with a "
-            f"near home come from DRAM ({own['cycles']:.0f} cycles)."
-            + (" So it is a mean of two latencies, not that of the far partition." if mixed else "")
-        )
-    return statements

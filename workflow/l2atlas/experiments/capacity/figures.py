@@ -19,9 +19,9 @@ def draw(job: FigureJob) -> Iterator[Plot]:
     legend_below(figure)
     yield Plot(
         "curve",
-        "Left: latency against the working set; shading is the range over repeats. Right: single "
-        "loads on each plateau, by the partition that is their line's home. The slowest 3% are "
-        "left out.",
+        "Left: latency against the size of the working set. Shading is the range over repeats. "
+        "Right: the latencies of single loads on each plateau, coloured by the partition that is "
+        "the line's home. The slowest 3% are left out.",
         figure,
     )
 

@@ -71,14 +71,14 @@ def _sizes_at_knee(plateau: Plateau, resolution: int) -> range:
 
 
 def _size_inside(plateau: Plateau, measured: Ints) -> int:
-    """Near its middle, but not so far past L2 that a serial chase makes a long launch."""
-    middle = (plateau.from_bytes + plateau.to_bytes) / 2
+    """The measured size nearest to its middle. Past L2 a smaller one keeps the launch short."""
+    middle = (plateau.from_bytes + plateau.up_to_bytes) / 2
     wanted = middle if plateau.next_bytes else min(middle, 1.25 * plateau.from_bytes)
     return int(measured[np.abs(measured - wanted).argmin()])
 
 
 def _serial(sweep: SizeSweep, size: int) -> ChaseTrial:
-    """The check on the sampled curve: after the warm-up, two laps with nothing skipped."""
+    """A check on the sampled curve: after the warm-up, chase two laps with nothing skipped."""
     steps = -(-size // (sweep.stride * WINDOWS))
     sampling = Sampling(WARM_LAPS, WINDOWS, steps, lead_in=WINDOWS)
     return replace(sweep.trial(size, 0, sampling), series=SERIAL)

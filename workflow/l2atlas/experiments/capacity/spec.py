@@ -14,26 +14,32 @@ class Settings(ChaseSettings):
         default=8192,
         ge=256,
         le=1048576,
-        description="of each chain; the rest of its lap is fast-forwarded",
+        description="loads timed in each chain",
     )
     stride_bytes: Size = Field(
-        default=128, ge=32, le=4096, multiple_of=32, description="between the words of a chain"
+        default=128,
+        ge=32,
+        le=4096,
+        multiple_of=32,
+        description="distance between the words of a chain",
     )
-    smallest_bytes: Size = Field(default=8 << 10, ge=4096, le=16384)
+    smallest_bytes: Size = Field(
+        default=8 << 10, ge=4096, le=16384, description="the smallest size"
+    )
     largest_over_l2: Number = Field(
         default=2.5, ge=2, le=8, description="the largest size, as a multiple of the reported L2"
     )
     sizes_per_octave: Whole = Field(
-        default=10, ge=6, le=64, description="from a quarter of L2 upwards"
+        default=10, ge=6, le=64, description="sizes per doubling, above a quarter of L2"
     )
     resolution_bytes: Size = Field(
         default=1 << 20,
         ge=65536,
         le=16777216,
-        description="to which knees are refined; a small knee gets a finer one",
+        description="how precisely an L2 knee is located",
     )
     single_loads: Whole = Field(
-        default=512, ge=64, le=16384, description="timed one by one on each plateau, in each rep"
+        default=512, ge=64, le=16384, description="loads timed singly on each plateau, per rep"
     )
 
 

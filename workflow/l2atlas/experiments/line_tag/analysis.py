@@ -14,9 +14,10 @@ from l2atlas.observations.pooling import pooled
 
 
 def spreads(strides: Ints, knees: Floats) -> Floats:
-    """For each stride as the line size: the largest knee over the smallest, less 1, in lines.
+    """How far the knees differ when counted in lines, with each stride as the line size.
 
-    A stride below the line size touches every line that it spans; a larger one, one per word.
+    A stride below the line size touches every line that it spans. A larger one touches one line
+    for each word. The spread is the largest knee over the smallest, less 1.
     """
     lines = knees / np.maximum(strides[:, None], strides)
     return np.asarray(lines.max(axis=1) / lines.min(axis=1) - 1)
@@ -39,42 +40,20 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     quantities = [Quantity("line_bytes", "bytes", None)]
     if line is not None:
         complete = by_rep[np.isfinite(by_rep).all(axis=1)]
-        each = [line, *(int(strides[spreads(strides, own).argmin()]) for own in complete)]
+        each = [line, *(int(strides[spreads(strides, rep).argmin()]) for rep in complete)]
         # Every line at least as large as the largest stride gives the same curves.
         low, high = min(each), max(each)
-        at_line = [spreads(strides, own)[strides == line] for own in complete]
+        at_line = [spreads(strides, rep)[strides == line] for rep in complete]
+        bounds = (low if low > strides[0] else None, high if high < strides[-1] else None)
         quantities = [
-            Quantity(
-                "line_bytes",
-                "bytes",
-                line,
-                low if low > strides[0] else None,
-                high if high < strides[-1] else None,
-            ),
+            Quantity("line_bytes", "bytes", line, *bounds),
             Quantity("line_knee_spread", "fraction", *mean_interval(at_line, lowest=0)),
         ]
     table = [
         {"stride_bytes": stride}
-        | dict(zip(("knee_bytes", "low", "high"), mean_interval(own), strict=True))
-        | {"spread_as_line_size": own_spread}
-        for stride, own, own_spread in zip(strides, by_rep.T, spread, strict=True)
+        | dict(zip(("knee_bytes", "low", "high"), mean_interval(by_rep[:, index]), strict=True))
+        | {"spread_as_line_size": spread[index]}
+        for index, stride in enumerate(strides)
     ]
     curves = {str(s): saved_curve(good_rows(columns, stride=s)) for s in strides}
-    return Findings(
-        quantities, [_statement(strides, knees, line)], {"knees": table}, model={"curves": curves}
-    )
-
-
-def _statement(strides: Ints, knees: Floats, line: int | None) -> str:
-    if np.isnan(knees).any():
-        flat = ", ".join(map(str, strides[np.isnan(knees)]))
-        return f"The line size is undetermined: there is no knee at a stride of {flat} B."
-    best, second = np.sort(spreads(strides, knees))[:2]
-    if line is None:
-        return f"No line size makes the knees coincide: at best they differ by {best:.0%}."
-    bound = {strides[0]: " or smaller", strides[-1]: " or larger"}.get(line, "")
-    return (
-        f"Counted in lines of {line} B{bound}, the knees at strides of {strides[0]} to "
-        f"{strides[-1]} B agree within {best:.1%}. With the next best line size they differ by "
-        f"{second:.0%}."
-    )
+    return Findings(quantities=quantities, tables={"knees": table}, model={"curves": curves})

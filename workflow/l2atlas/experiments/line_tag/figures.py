@@ -23,7 +23,7 @@ def draw(job: FigureJob) -> Iterator[Plot]:
     legend_below(figure)
     yield Plot(
         "strides",
-        "The same curves against the bytes that a chain spans, and against the lines of the "
-        "inferred size that it touches. Shading is the range over repeats.",
+        "Left: latency against the bytes that a chain spans, at each stride. Right: the same "
+        "curves against the lines that it touches. Shading is the range over repeats.",
         figure,
     )

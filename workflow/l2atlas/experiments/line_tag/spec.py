@@ -20,7 +20,7 @@ class Analysis(Section):
         default=0.41,
         ge=0.01,
         le=1,
-        description="largest knee over smallest, less 1; this is halfway to the next candidate",
+        description="largest relative difference between knees that still agree",
     )
 
 
@@ -30,13 +30,13 @@ class Settings(ChaseSettings):
     ] = Field(
         default=[32, 64, 128, 256, 512],
         min_length=3,
-        description="each is also a candidate for the line size",
+        description="strides to measure, which are also the candidate line sizes",
     )
     knee_rise: Number = Field(
         default=0.3,
         ge=0.02,
         le=0.5,
-        description="curves are compared where latency is this fraction above the first plateau",
+        description="the rise in latency, as a fraction, that marks a knee",
     )
     analysis: Analysis = Field(default_factory=Analysis)
 

@@ -12,7 +12,6 @@ from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.statistics import CONFIDENCE, correlation, mean_interval, rms
 from l2atlas.observations.pooling import pooled
-from l2atlas.observations.provenance import Provenance
 
 Profiles = dict[str, Floats]  # Pattern -> [rep, sm].
 
@@ -21,9 +20,9 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     sms, profiles = _profiles(job)
     pairs = [
         {"weighting": weighting, "first": first, "second": second}
-        | _compare(job, own[first], own[second])
-        for weighting, own in profiles.items()
-        for first, second in combinations(own, 2)
+        | _compare(job, by_pattern[first], by_pattern[second])
+        for weighting, by_pattern in profiles.items()
+        for first, second in combinations(by_pattern, 2)
     ]
     single = [pair for pair in pairs if pair["second"] == ONE_ADDRESS]
     plain = [pair for pair in pairs if pair["weighting"] == PLAIN and pair not in single]
@@ -41,8 +40,7 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
         Quantity("patterns_slices", "count", slices),
     ]
     return Findings(
-        quantities,
-        _statements(worst, job.observations[0].provenance),
+        quantities=quantities,
         tables={"worst_pairs": list(worst.values())},
         exports={"pairs": pairs},
         model={
@@ -60,12 +58,13 @@ def _profiles(job: AnalysisJob[Analysis]) -> tuple[Ints, dict[str, Profiles]]:
     sms, column = np.unique(rows["sm"], return_inverse=True)
     cycles = np.where(rows["status"] == 0, rows["cycles"] / rows["loads"], np.nan)
     profiles: dict[str, Profiles] = {BY_SLICE: {}, PLAIN: {}}
-    for weighting, own in profiles.items():
+    for weighting, by_pattern in profiles.items():
         for pattern in PATTERNS:
             wanted = (rows["weighting"] == weighting) & (rows["pattern"] == pattern.name)
             if wanted.any():
-                own[pattern.name] = grid = np.full((rows["rep"].max() + 1, len(sms)), np.nan)
+                grid = np.full((rows["rep"].max() + 1, len(sms)), np.nan)
                 grid[rows["rep"][wanted], column[wanted]] = cycles[wanted]
+                by_pattern[pattern.name] = grid
     return sms, profiles
 
 
@@ -93,22 +92,5 @@ def _shuffled_r(job: AnalysisJob[Analysis], first: Floats, second: Floats) -> Fl
 
 
 def _worst(pairs: Rows) -> dict[str, Any]:
-    """A pair without an r comes first: it must not be passed over."""
+    """The pair with the lowest r. One whose r is unknown counts as lowest."""
     return pairs[int(np.argmin([pair["r"] for pair in pairs]))]
-
-
-def _statements(worst: dict[str, dict[str, Any]], provenance: Provenance) -> list[str]:
-    facts, settings = provenance.facts, provenance.settings
-    main, plain, single = worst.values()
-    if np.isnan([pair["r"] for pair in worst.values()]).any():
-        return ["Some patterns have no correlation: their SMs do not differ, or were disturbed."]
-    groups = "slices" if facts["slices_status"] == "resolved" else "groups of alike lines"
-    return [
-        f"With {facts['slices']} {groups} weighted equally, the two least alike patterns "
-        f"agree per SM at r {main['r']:.5f}, within "
-        f"{main['rms_cycles']:.2f} cycles rms. Shuffled SMs seldom exceed "
-        f"{main['null_high']:.2f}.",
-        f"On {min(settings['plain_lines'], settings['lines'])} lines as they come the worst pair "
-        f"reaches r {plain['r']:.4f}, and a single address as little as {single['r']:.2f}: "
-        "each sees its own mix of slices.",
-    ]

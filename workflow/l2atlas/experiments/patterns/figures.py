@@ -8,7 +8,7 @@ from l2atlas.experiments.findings import Result
 from l2atlas.experiments.patterns.spec import BY_SLICE, ONE_ADDRESS
 from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_panels, legend_below
 
-_CLOSEST = 1e-7
+_CLOSEST = 1e-7  # A logarithmic axis cannot show 0.
 _LABELS = {
     "self_pointing": "One line at a time",
     "ld_volatile": "ld.volatile",
@@ -52,8 +52,8 @@ def _pairs(dies: list[Result]) -> Plot:
             groups["By slice" if pair["weighting"] == BY_SLICE else plain].append(pair["r"])
             groups.setdefault("Shuffled", []).append(pair["null_high"])
         for row, values in enumerate(groups.values()):
-            gaps = np.maximum(1 - np.array(values, float), _CLOSEST)
-            panel.plot(gaps, np.full(len(gaps), row), "|", markersize=8)
+            distances = np.maximum(1 - np.array(values, float), _CLOSEST)
+            panel.plot(distances, np.full(len(distances), row), "|", markersize=8)
         panel.set(
             xscale="log", xlabel="Disagreement over the SMs (1 - r)", ylim=(len(groups) - 0.5, -0.5)
         )
@@ -61,8 +61,8 @@ def _pairs(dies: list[Result]) -> Plot:
         panel.set_yticks(range(len(groups)), list(groups))
     return Plot(
         "pairs",
-        "One mark for each pair of patterns; further left is closer agreement. By slice counts "
-        "each slice equally, and Unweighted counts lines as they come. Shuffled is chance: the "
-        "correlation that only 2.5% of the shuffles of a pair's SMs exceed.",
+        "Each mark is a pair of patterns, and marks further left agree better. By slice counts "
+        "each slice equally, and Unweighted each line. Shuffled is the correlation that chance "
+        "exceeds 2.5% of the time.",
         figure,
     )

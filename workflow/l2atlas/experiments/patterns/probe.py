@@ -40,7 +40,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
 def _choose_lines(
     job: ProbeJob[Settings], mapped: SliceLines, pattern: Pattern, rng: np.random.Generator
 ) -> dict[str, Ints]:
-    """The lines behind each weighting. Every pattern and rep draws its own."""
+    """The lines that each weighting counts. They are drawn anew for each pattern and rep."""
     if pattern.access == "one_address":
         return {PLAIN: rng.choice(mapped.offsets, 1)}
     lines = {BY_SLICE: mapped.balanced(rng, _CHAIN_LINES_PER_SLICE if pattern.chained else 1)}
@@ -97,7 +97,7 @@ def _timing(job: ProbeJob[Settings], pattern: Pattern, lines: int) -> Timing:
 
 
 def _one_launch_each(lines: Ints, timing: Timing, sms: int) -> tuple[Timing, list[Ints]]:
-    """Stretches of a chain, and a timing under which the serial map splits none of them.
+    """Cut a chain into stretches of one launch each, and keep the serial map from splitting them.
 
     The serial map compares its launches on a reference line. A chain ignores that line and takes
     one more hop, so launches on different stretches would pass for a dip of the L2 clock.
@@ -112,11 +112,11 @@ def _sums(rows: Columns, counted: Ints) -> Columns:
     """Each SM's totals over these lines, and the worst status among them."""
     lines = np.unique(rows["address"])
     grid = np.lexsort((rows["address"], rows["sm"])).reshape(-1, len(lines))
-    own = grid[:, np.searchsorted(lines, counted)]
+    cells = grid[:, np.searchsorted(lines, counted)]
     return {
-        "sm": rows["sm"][own[:, 0]],
-        "lines": np.full(len(own), len(counted)),
-        "loads": rows["loads"][own].sum(axis=1),
-        "cycles": rows["window_cycles"][own].sum(axis=1),
-        "status": rows["status"][own].max(axis=1),
+        "sm": rows["sm"][cells[:, 0]],
+        "lines": np.full(len(cells), len(counted)),
+        "loads": rows["loads"][cells].sum(axis=1),
+        "cycles": rows["window_cycles"][cells].sum(axis=1),
+        "status": rows["status"][cells].max(axis=1),
     }

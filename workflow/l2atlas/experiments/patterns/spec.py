@@ -1,4 +1,4 @@
-"""The patterns experiment's entry in the table, and its patterns."""
+"""The patterns, the experiment's settings, and what it stores and presents."""
 
 from dataclasses import dataclass
 
@@ -37,11 +37,11 @@ PATTERNS = (
 
 
 class Analysis(Section):
-    shuffles: Whole = Field(default=1000, ge=100, le=100000, description="of the SMs, for the null")
+    shuffles: Whole = Field(default=1000, ge=100, le=100000, description="shuffles of the SMs")
 
 
 class Settings(ExperimentSettings):
-    repeats: Whole = Field(default=1, ge=1, le=100, description="processes")
+    repeats: Whole = Field(default=1, ge=1, le=100, description="measuring processes")
     reps: Whole = Field(
         default=3,
         ge=2,
@@ -52,29 +52,29 @@ class Settings(ExperimentSettings):
         default=1024,
         ge=16,
         le=16384,
-        description="in the strided chain, from which every pattern draws",
+        description="lines that the patterns draw from",
     )
     stride_bytes: Size = Field(
         default=1920,
         ge=32,
         le=1048576,
-        description="an odd number of lines, to meet every slice; keep the chain within a page",
+        description="distance between lines; an odd multiple of the line size meets every slice",
     )
     plain_lines: Whole = Field(
-        default=256, ge=1, le=16384, description="random lines behind an unweighted mean"
+        default=256, ge=1, le=16384, description="lines in an unweighted mean"
     )
-    loads: Whole = Field(default=32, ge=8, le=1024, description="on each self-pointing line")
-    laps: Whole = Field(default=6, ge=4, le=256, description="of each chain")
+    loads: Whole = Field(default=32, ge=8, le=1024, description="loads timed on each line")
+    laps: Whole = Field(default=6, ge=4, le=256, description="laps of each chain")
     analysis: Analysis = Field(default_factory=Analysis)
 
 
 EXPERIMENT = Experiment(
     name="patterns",
     title="Access patterns",
-    question="Is an SM's latency its own, or an effect of how the probe asks?",
+    question="Does an SM's latency depend on the access pattern that measures it?",
     method=(
-        "Every SM times self-pointing lines, a random chain and a strided chain, other load "
-        "instructions and other turn orders. Each pair is correlated over SMs, beside shuffles."
+        "Every SM times single lines, a random chain and a strided chain, with several load "
+        "instructions and turn orders. Each pair of patterns is correlated over the SMs."
     ),
     columns={
         "pattern": "str",

@@ -16,20 +16,16 @@ from l2atlas.experiments.persisting.spec import (
 )
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.chase_results import (
-    MOST_LINES,
     saved_curve,
     saved_histograms,
     served_from,
-    served_rows,
 )
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import cycles_per_load, good_rows
 from l2atlas.observations.pooling import pooled
-from l2atlas.sizes import MIB
 
-_NOTICEABLE_SAVING = 0.05
-_UNSTREAMED, _STREAMED, _SET_LATE = "No stream", "Persisting", "Window set late"
+_MIN_SAVING = 0.05  # A window that never saves this share of the latency protects nothing.
 
 
 def analyse(job: AnalysisJob) -> Findings:
@@ -55,12 +51,13 @@ def analyse(job: AnalysisJob) -> Findings:
         Quantity("set_aside_bytes", "bytes", facts["set_aside_bytes"]),
     ]
     cases = _cases(columns, facts)
-    served = {case: served_from(rows) for case, rows in cases.items()}
     return Findings(
-        quantities,
-        [*_effect(Findings(quantities), facts), *_cause(served)],
-        tables={"served_from": served_rows(served, "case")},
+        quantities=quantities,
+        tables={"served_from": served_from(cases, "case")},
         model={
+            "hot_bytes": hot,
+            "stream_bytes": stream,
+            "limit_restored": facts["limit_after"] == facts["limit_before"],
             "hot_sweep": {
                 p: saved_curve(good_rows(sampled, policy=p, stream_bytes=stream)) for p in POLICIES
             },
@@ -74,67 +71,26 @@ def analyse(job: AnalysisJob) -> Findings:
 
 
 def _largest_protected(sizes: Ints, savings: Floats) -> Estimate:
-    """The largest hot set that keeps half of the best saving; the limit is before the next."""
+    """The largest hot set that keeps half of the best saving. The interval ends at the next."""
     mean = np.nan_to_num(mean_of_known(savings, axis=0))
-    if mean.max() < _NOTICEABLE_SAVING:
+    if mean.max() < _MIN_SAVING:
         return Estimate(np.nan)
-    last = [np.flatnonzero(own > mean.max() / 2).max(initial=0) for own in (mean, *savings)]
+    last = [np.flatnonzero(rep > mean.max() / 2).max(initial=0) for rep in (mean, *savings)]
     beyond = int(sizes[max(last) + 1]) if max(last) + 1 < len(sizes) else None
     return Estimate(int(sizes[last[0]]), int(sizes[min(last)]), beyond)
 
 
 def _cases(columns: Columns, facts: dict[str, Any]) -> dict[str, Columns]:
-    rows, stream, own = (
-        good_rows(columns, series=SINGLE),
-        facts["stream_bytes"],
-        facts["warming_sm"],
-    )
-    other = next((sm for sm in np.unique(rows["sm"]) if sm != own), -1)
+    """The single loads of each case that was measured."""
+    rows = good_rows(columns, series=SINGLE)
+    stream, warming_sm = facts["stream_bytes"], facts["warming_sm"]
+    other = next((sm for sm in np.unique(rows["sm"]) if sm != warming_sm), -1)
     cases = {
-        _UNSTREAMED: good_rows(rows, policy=PERSISTING, stream_bytes=0, sm=own),
+        "No stream": good_rows(rows, policy=PERSISTING, stream_bytes=0, sm=warming_sm),
         "No stream, other SM": good_rows(rows, policy=PERSISTING, stream_bytes=0, sm=other),
-        _STREAMED: good_rows(rows, policy=PERSISTING, stream_bytes=stream, sm=own),
+        "Persisting": good_rows(rows, policy=PERSISTING, stream_bytes=stream, sm=warming_sm),
         "Persisting, other SM": good_rows(rows, policy=PERSISTING, stream_bytes=stream, sm=other),
-        _SET_LATE: good_rows(rows, policy=LATE, stream_bytes=stream, sm=own),
-        "Default": good_rows(rows, policy=DEFAULT, stream_bytes=stream, sm=own),
+        "Window set late": good_rows(rows, policy=LATE, stream_bytes=stream, sm=warming_sm),
+        "Default": good_rows(rows, policy=DEFAULT, stream_bytes=stream, sm=warming_sm),
     }
     return {case: found for case, found in cases.items() if len(found["rep"])}
-
-
-def _effect(found: Findings, facts: dict[str, Any]) -> list[str]:
-    values = {quantity.name: quantity.value or 0 for quantity in found.quantities}
-    statements = [
-        f"After a stream of {facts['stream_bytes'] / MIB:g} MiB, a hot set of "
-        f"{facts['hot_bytes'] / MIB:g} MiB takes {values['persisting_default_latency']:.0f} cycles "
-        f"a load by default and {values['persisting_latency']:.0f} in a persisting window, against "
-        f"{values['persisting_warm_latency']:.0f} with no stream."
-    ]
-    if (protected := values["persisting_capacity_bytes"]) > 0:
-        statements.append(
-            f"A set-aside of {facts['set_aside_bytes'] / MIB:g} MiB protected hot sets of up to "
-            f"{protected / MIB:g} MiB."
-        )
-    if facts["limit_after"] != facts["limit_before"]:
-        statements.append("The set-aside did not return to its earlier size.")
-    return statements
-
-
-def _cause(served: dict[str, dict[str, Any]]) -> list[str]:
-    if len(homes := served.get(_STREAMED, {})) < 2:
-        return []
-    near, far = homes["near"], homes["far"]
-    statement = (
-        f"After the stream, {near['from_near_l2']:.0%} of the persisting lines with a near home "
-        f"hit near ({near['cycles']:.0f} cycles), and {far['from_far_l2']:.0%} of those with a far "
-        f"home must be fetched from it again ({far['cycles']:.0f} cycles)."
-    )
-    copied = served.get(_UNSTREAMED, {}).get("far", {}).get("from_near_l2", 0)
-    if min(near["from_near_l2"], far["from_far_l2"], copied) > MOST_LINES:
-        statement += " The window protects a line at its home, not its copy near the reader."
-    if (late := served.get(_SET_LATE, {}).get("far")) is None:
-        return [statement]
-    return [
-        statement,
-        f"If the hot set is already in L2 when the window is set, {late['from_dram']:.0%} of the "
-        "lines with a far home are lost to the stream.",
-    ]

@@ -25,12 +25,12 @@ def _sweeps(dies: list[Result]) -> Plot:
         stream.set_xscale("symlog", base=2, linthresh=8)
         stream.xaxis.set_major_formatter("{x:g}")
         stream.set_xlabel("Cold stream (MiB)")
-    stream.set_xlim(left=-1)  # Last, since it fixes the scale that all dies share.
+    stream.set_xlim(left=-1)  # This comes last, since it fixes the scale that all dies share.
     legend_below(figure)
     return Plot(
         "sweeps",
-        "Latency of the hot set after the stream, as the hot set grows and as the stream does. "
-        "Shading is the range over repeats.",
+        "Latency of the hot set after the stream. Left: the hot set grows. Right: the stream "
+        "grows. Shading is the range over repeats.",
         figure,
     )
 
@@ -42,8 +42,8 @@ def _homes(dies: list[Result]) -> Plot:
     legend_below(figure)
     return Plot(
         "homes",
-        "Single loads of the hot set, by the partition that is their line's home. The other SM "
-        "did not warm it, and is in the other partition if there is one. The slowest 3% are left "
-        "out.",
+        "Latencies of single loads of the hot set, coloured by the partition that is the line's "
+        "home. The other SM did not warm the hot set, and lies in the other partition if there is "
+        "one. The slowest 3% are left out.",
         figure,
     )

@@ -22,8 +22,8 @@ from l2atlas.gpu import persistence
 from l2atlas.gpu.chase import L2_ONLY, Chain, Sampling, Timed
 from l2atlas.gpu.chase_rows import ChaseTrial, run_trials
 
-_WARM_UP = Sampling(warm_laps=1, windows=1, steps=1)  # And the lap that its window begins.
-_LINES_TO_PLACE_AN_SM = 64
+_WARM_UP = Sampling(warm_laps=1, windows=1, steps=1)  # The window adds a second lap.
+_LINES_TO_COMPARE_SMS = 64
 
 
 def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
@@ -64,6 +64,8 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
 
 
 class _Bench:
+    """Builds the trials, which share one buffer."""
+
     def __init__(
         self, job: ProbeJob[Settings], set_aside: int, largest: int, longest_stream: int
     ) -> None:
@@ -75,7 +77,7 @@ class _Bench:
     def least_alike_sm(self) -> int:
         """The SM whose atomics differ most from ours: in the other partition, if there is one."""
         chaser = self.chaser
-        lines = self._job.rng("placing").choice(chaser.buffer.size // 256, _LINES_TO_PLACE_AN_SM)
+        lines = self._job.rng("placing").choice(chaser.buffer.size // 256, _LINES_TO_COMPARE_SMS)
         homes = np.array([chaser.home_cycles(256 * lines, int(sm)) for sm in chaser.sms])
         return int(chaser.sms[np.median(np.abs(homes - homes[0]), axis=1).argmax()])
 

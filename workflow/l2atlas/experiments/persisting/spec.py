@@ -15,10 +15,14 @@ SAMPLED, SINGLE = "sampled", "single"
 
 class Settings(ChaseSettings):
     stride_bytes: Size = Field(
-        default=128, ge=32, le=4096, multiple_of=32, description="between the words of the hot set"
+        default=128,
+        ge=32,
+        le=4096,
+        multiple_of=32,
+        description="distance between the hot set's words",
     )
     set_aside_share: Number = Field(
-        default=1.0, ge=0.05, le=1, description="of the largest set-aside that the GPU allows"
+        default=1.0, ge=0.05, le=1, description="share of the largest set-aside to reserve"
     )
     hot_over_l2: Number = Field(
         default=0.125,
@@ -30,16 +34,20 @@ class Settings(ChaseSettings):
         default=8, ge=0.1, le=32, description="the stream while the hot set is swept, in L2 sizes"
     )
     hot_sweep_over_l2: Distinct[Annotated[Number, Field(ge=0.01, le=2)]] = Field(
-        default=[0.03125, 0.0625, 0.1875, 0.25, 0.3125, 0.375, 0.5, 0.625, 0.75, 1], min_length=1
+        default=[0.03125, 0.0625, 0.1875, 0.25, 0.3125, 0.375, 0.5, 0.625, 0.75, 1],
+        min_length=1,
+        description="hot sets to sweep, in L2 sizes",
     )
     stream_sweep_over_l2: Distinct[Annotated[Number, Field(ge=0, le=32)]] = Field(
-        default=[0, 0.125, 0.25, 0.375, 0.5, 0.75, 1, 2, 4], min_length=1
+        default=[0, 0.125, 0.25, 0.375, 0.5, 0.75, 1, 2, 4],
+        min_length=1,
+        description="streams to sweep, in L2 sizes",
     )
     single_loads: Whole = Field(
         default=512,
         ge=64,
         le=16384,
-        description="timed one by one, to see where the surviving lines are",
+        description="loads timed singly in each case, per rep",
     )
 
 

@@ -23,7 +23,7 @@ def analyse(job: AnalysisJob) -> Findings:
     rise, misses = settings["knee_rise"], settings["miss_offsets_bytes"]
     knees = {m: first_knees(columns, rise, series="curve", modifier=m) for m in MODIFIERS}
     # A rep chases the same chains with every modifier, so the reps are compared in pairs.
-    shifts = {m: mean_interval(own / knees["none"] - 1) for m, own in knees.items()}
+    shifts = {m: mean_interval(knees[m] / knees["none"] - 1) for m in MODIFIERS}
     hits = {
         (m, miss): _hit_shares(good_rows(columns, series="neighbour", modifier=m, miss_offset=miss))
         for m in MODIFIERS
@@ -33,22 +33,18 @@ def analyse(job: AnalysisJob) -> Findings:
 
     largest = _largest([shifts[m] for m in MODIFIERS[1:]])
     quantities = [Quantity("prefetch_knee_shift", "fraction", *largest)] + [
-        Quantity("cold_miss_bytes" + ("" if m == "none" else f"_{m.lower()}"), "bytes", *own)
-        for m, own in fetched[misses[0]].items()
+        Quantity("cold_miss_bytes" + ("" if m == "none" else f"_{m.lower()}"), "bytes", *size)
+        for m, size in fetched[misses[0]].items()
     ]
-    aligned = [own for miss, own in fetched.items() if miss % max(_ASKED.values()) == 0]
-    anywhere = [own[MODIFIERS[-1]].value for own in fetched.values()]
+    aligned = [sizes for miss, sizes in fetched.items() if miss % max(_ASKED.values()) == 0]
+    anywhere = [sizes[MODIFIERS[-1]].value for sizes in fetched.values()]
     quantities += [
         Quantity("prefetch_followed", "fraction", *_followed(aligned)),
         Quantity("cold_miss_bytes_256b_least", "bytes", np.min(anywhere)),
     ]
     table = [
-        {
-            "modifier": m,
-            "knee_bytes": mean_interval(knees[m]).value,
-            "knee_shift": shifts[m].value,
-        }
-        | {f"bytes_after_miss_at_{miss}": own[m].value for miss, own in fetched.items()}
+        {"modifier": m, "knee_bytes": mean_interval(knees[m]).value, "knee_shift": shifts[m].value}
+        | {f"bytes_after_miss_at_{miss}": sizes[m].value for miss, sizes in fetched.items()}
         for m in MODIFIERS
     ]
     model = {
@@ -58,17 +54,17 @@ def analyse(job: AnalysisJob) -> Findings:
         "hit_shares": [mean_of_known(shares, axis=0).round(3) for shares in hits.values()],
         "miss_offsets": misses,
     }
-    return Findings(quantities, _statements(largest, fetched), {"modifiers": table}, model=model)
+    return Findings(quantities=quantities, tables={"modifiers": table}, model=model)
 
 
 def _hit_shares(rows: Columns) -> Floats:
-    """[rep, sector of the block]: the share of loads that found it anywhere in L2."""
+    """The share of loads that hit anywhere in L2, as [rep, sector of the block]."""
     shares = np.full((rows["rep"].max(initial=0) + 1, BLOCK_BYTES // SECTOR_BYTES), np.nan)
     if len(rows["rep"]):
         hit = sources(rows["cycles"], rows["home_cycles"]) != Source.DRAM
         for rep, offset in set(zip(rows["rep"], rows["offset"], strict=True)):
-            own = (rows["rep"] == rep) & (rows["offset"] == offset)
-            shares[rep, offset // SECTOR_BYTES] = hit[own].mean()
+            loads = (rows["rep"] == rep) & (rows["offset"] == offset)
+            shares[rep, offset // SECTOR_BYTES] = hit[loads].mean()
     return shares
 
 
@@ -84,9 +80,9 @@ def _followed(misses: list[dict[str, Estimate]]) -> Estimate:
     """The share of modifiers that bring in what they ask for, after each of these misses.
 
     A modifier that asks for no more than a plain load brings in anyway cannot show, and so does not
-    count. The low end takes every rep's size, and the high end the most favourable rep's.
+    count. The low end requires the size in every rep, and the high end in any.
     """
-    if not np.isfinite([own.value for miss in misses for own in miss.values()]).all():
+    if not np.isfinite([size.value for miss in misses for size in miss.values()]).all():
         return Estimate(np.nan)
     followed = []
     for modifier, asked in _ASKED.items():
@@ -99,27 +95,8 @@ def _followed(misses: list[dict[str, Estimate]]) -> Estimate:
 
 
 def _largest(shifts: list[Estimate]) -> Estimate:
-    """In either direction. Unknown if any of them is."""
+    """The largest shift in either direction. It is unknown if any of the shifts is."""
     value, low, high = shifts[int(np.argmax([abs(shift.value) for shift in shifts]))]
     if low is None or high is None:
         return Estimate(abs(value))
     return Estimate(abs(value), max(low, -high, 0), max(high, -low))
-
-
-def _statements(largest: Estimate, fetched: dict[int, dict[str, Estimate]]) -> list[str]:
-    knee = "Not every modifier's curve has a knee, so their shift is undetermined."
-    if np.isfinite(largest.value):
-        bound = "" if largest.high is None else f", and its interval reaches {largest.high:.2%}"
-        knee = f"The largest shift of the capacity knee is {largest.value:.2%}{bound}."
-    places: dict[str, list[str]] = {}
-    for miss, by_modifier in fetched.items():
-        sizes = ", ".join(
-            f"{f'{own.value} B' if own.value > 0 else 'an undetermined amount'} with "
-            + ("no modifier" if m == "none" else f"L2::{m}")
-            for m, own in by_modifier.items()
-        )
-        places.setdefault(sizes, []).append(str(miss))
-    return [knee] + [
-        f"One cold miss at byte {' or '.join(own)} of an aligned {BLOCK_BYTES} B brings in {sizes}."
-        for sizes, own in places.items()
-    ]

@@ -47,7 +47,7 @@ def _blocks(job: ProbeJob[Settings]) -> int:
 def _neighbours(
     job: ProbeJob[Settings], sweep: SizeSweep, modifier: str, miss: int, rep: int
 ) -> ChaseTrial:
-    """A block answers for one offset only, since asking fetches more."""
+    """Each block is tested at one offset only, because the test load fetches sectors too."""
     count = _blocks(job)
     rng = job.rng("blocks", job.repeat, rep)
     blocks = rng.choice(sweep.chaser.buffer.size // BLOCK_BYTES, count, replace=False) * BLOCK_BYTES
@@ -57,13 +57,13 @@ def _neighbours(
         Chain(0, BLOCK_BYTES, SECTOR_BYTES, 0),
         rep,
         sweep.timer_cycles,
-        partial(_miss_then_ask, sweep.chaser, modifier, blocks + miss, blocks + offsets),
+        partial(_miss_then_load, sweep.chaser, modifier, blocks + miss, blocks + offsets),
         homes=sweep.chaser.home_cycles,
         labels={"modifier": modifier, "miss_offset": miss, "offset": offsets},
     )
 
 
-def _miss_then_ask(chaser: Chaser, modifier: str, misses: Ints, asked: Ints) -> Timed:
+def _miss_then_load(chaser: Chaser, modifier: str, misses: Ints, tested: Ints) -> Timed:
     chaser.flush()
     chaser.time_each(("prefetch.cu", f"each_{modifier}"), misses)
-    return chaser.time_each(EACH_LOAD, asked)
+    return chaser.time_each(EACH_LOAD, tested)

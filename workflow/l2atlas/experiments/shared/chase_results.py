@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats
+from l2atlas.arrays import Columns, Floats, Mask
 from l2atlas.experiments.findings import Rows
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.curves.plateaus import first_rise
+from l2atlas.models.curves.points import first_rise
 from l2atlas.models.curves.sources import Source, far_homes, sources
 from l2atlas.observations.chases import by_rep, curve, cycles_per_load
 
-MOST_LINES = 0.8  # The share above which a statement speaks of the lines as a whole.
 _BIN_CYCLES = 16
 
 
@@ -32,34 +31,31 @@ def saved_curve(rows: Columns, key: str = "bytes") -> dict[str, Any]:
     }
 
 
-def served_from(rows: Columns) -> dict[str, dict[str, Any]]:
-    """For single loads by the home of their line, `near` or `far`: the share from each source."""
-    source = sources(rows["cycles"], rows["home_cycles"])
-    far, cycles = far_homes(rows["home_cycles"]), cycles_per_load(rows)
-    return {
-        home: {"share_of_lines": own.mean(), "cycles": cycles[own].mean()}
-        | {f"from_{kind.name.lower()}": np.mean(source[own] == kind) for kind in Source}
-        for home, own in (("near", ~far), ("far", far))
-        if own.any()
-    }
-
-
-def served_rows(served: dict[str, dict[str, Any]], key: str) -> Rows:
-    """A table of `served_from` for several cases, which go in the column `key`."""
-    return [
-        {key: case, "home": home} | shares
-        for case, homes in served.items()
-        for home, shares in homes.items()
-    ]
+def served_from(cases: dict[str, Columns], key: str) -> Rows:
+    """Where each case's single loads were served from, by the home of their line."""
+    table: Rows = []
+    for case, rows in cases.items():
+        source, cycles = sources(rows["cycles"], rows["home_cycles"]), cycles_per_load(rows)
+        for home, lines in _homes(rows).items():
+            if lines.any():
+                shares = {f"from_{s.name.lower()}": np.mean(source[lines] == s) for s in Source}
+                mean = {"share_of_lines": lines.mean(), "cycles": cycles[lines].mean()}
+                table.append({key: case, "home": home} | mean | shares)
+    return table
 
 
 def saved_histograms(rows: Columns) -> dict[str, Any]:
-    """Of single loads by the home of their line, as `curve_plots.draw_homes` takes them."""
-    cycles, far = cycles_per_load(rows), far_homes(rows["home_cycles"])
+    """Histograms of single loads by the home of their line, for `curve_plots.draw_homes`."""
+    cycles = cycles_per_load(rows)
     low, high = np.percentile(cycles, [0, 97]) // _BIN_CYCLES
     edges = _BIN_CYCLES * np.arange(low, high + 2)
     shares = {
-        home: (np.histogram(cycles[own], edges)[0] / len(cycles)).round(4)
-        for home, own in (("near", ~far), ("far", far))
+        home: (np.histogram(cycles[lines], edges)[0] / len(cycles)).round(4)
+        for home, lines in _homes(rows).items()
     }
     return {"edges": edges, **shares}
+
+
+def _homes(rows: Columns) -> dict[str, Mask]:
+    far = far_homes(rows["home_cycles"])
+    return {"near": ~far, "far": far}

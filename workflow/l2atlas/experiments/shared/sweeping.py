@@ -12,7 +12,7 @@ from l2atlas.experiments.shared.spec import ChaseSettings
 from l2atlas.gpu.chase import Chain, Chaser, KernelName, Sampling, Timed
 from l2atlas.gpu.chase_rows import ChaseTrial, run_trials
 from l2atlas.gpu.clock import settle_clock
-from l2atlas.models.curves.plateaus import first_rise
+from l2atlas.models.curves.points import first_rise
 from l2atlas.observations.chases import curve
 
 WINDOWS = 16
@@ -49,7 +49,7 @@ def seeded_chain(job: ProbeJob, size: int, stride: int, rep: int) -> Chain:
 
 @dataclass(frozen=True)
 class SizeSweep:
-    """One curve."""
+    """Measures one curve: the latency of one kernel and stride at many sizes."""
 
     job: ProbeJob[ChaseSettings]
     chaser: Chaser
@@ -72,7 +72,7 @@ class SizeSweep:
         return ChaseTrial(self.series, chain, rep, self.timer_cycles, run)
 
     def single_loads(self, size: int, rep: int, count: int) -> ChaseTrial:
-        """The same steady state, with a row for each of `count` loads and its line's home."""
+        """Time `count` loads one by one after the usual warm-up, and find each line's home."""
         sampling = Sampling(WARM_LAPS, min(count, size // self.stride), 1, lead_in=1)
         homes: Callable[[Ints], Ints] = self.chaser.home_cycles
         return replace(self.trial(size, rep, sampling), homes=homes)
@@ -83,13 +83,16 @@ class SizeSweep:
         return run_trials(self.job.gpu, trials, self.job.timing)
 
     def measure_first_knee(self, largest: float, rise: float) -> Columns:
-        """From an eighth of L2 to twice the first knee, or to `largest`; closely at the knee."""
+        """Measure from an eighth of L2 to twice the first knee, then more densely around it."""
         l2_bytes = self.job.gpu.device.l2_bytes
         sizes = geometric_sizes(l2_bytes / 8, largest, _COARSE_PER_OCTAVE)
         parts: list[Columns] = []
         knee = np.nan
         for first in range(0, len(sizes), _COARSE_PER_OCTAVE):
-            if not (octave := [s for s in sizes[first:][:_COARSE_PER_OCTAVE] if not s > 2 * knee]):
+            octave = sizes[first : first + _COARSE_PER_OCTAVE]
+            if np.isfinite(knee):
+                octave = [size for size in octave if size <= 2 * knee]
+            if not octave:
                 break
             parts.append(self.measure(octave))
             knee = first_rise(*curve(stack_rows(parts)), rise)

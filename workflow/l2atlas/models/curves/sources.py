@@ -6,8 +6,8 @@ import numpy as np
 
 from l2atlas.arrays import Ints, Mask
 
-_FAR_OVER_NEAR = 1.25
-_MAX_IN_GAP = 0.05
+_FAR_OVER_NEAR = 1.25  # A far atomic takes at least this many times as long as a near one.
+_MAX_BETWEEN = 0.05  # The largest share of atomics that may lie midway between the two groups.
 # A hit takes about as long as the atomic. A trip to DRAM adds about a whole near hit or more.
 _MISS_MARGIN = 0.35
 
@@ -33,7 +33,7 @@ def sources(load_cycles: Ints, home_cycles: Ints) -> Ints:
 
 
 def _levels(home_cycles: Ints) -> tuple[float, float]:
-    """A near atomic, and what a far one adds: infinity if there are none."""
+    """The cycles of a near atomic, and those that a far one adds: infinity if none is far."""
     near, far = np.percentile(home_cycles, [10, 90]).tolist()
-    in_gap = np.mean(np.abs(home_cycles - (near + far) / 2) < (far - near) / 8)
-    return near, far - near if far > _FAR_OVER_NEAR * near and in_gap < _MAX_IN_GAP else np.inf
+    between = np.mean(np.abs(home_cycles - (near + far) / 2) < (far - near) / 8)
+    return near, far - near if far > _FAR_OVER_NEAR * near and between < _MAX_BETWEEN else np.inf
