@@ -6,7 +6,6 @@ from l2atlas.models.slices.rough_groups import (
     group_rough_profiles,
     group_rough_sweeps,
     join_unconfirmed,
-    spoilt_lines,
     steady_mean,
 )
 from l2atlas.models.statistics import rms, rms_distances
@@ -63,7 +62,7 @@ def test_noise_alone_leaves_most_lines_in_one_group():
     assert np.bincount(group_rough_profiles(profiles, 0.25)[0]).max() > 400
 
 
-def test_close_groups_stay_apart_only_if_their_gap_is_confirmed():
+def test_close_groups_stay_apart_only_if_their_difference_is_confirmed():
     profiles, truth = np.array([[280.0], [280.3], [280.4], [280.7], [283.0]]), [0, 1, 0, 1, 2]
     pairs = close_pairs(profiles, 1.0)
     assert pairs[0].tolist() == [1, 2]
@@ -72,14 +71,6 @@ def test_close_groups_stay_apart_only_if_their_gap_is_confirmed():
     assert join_unconfirmed(5, pairs, apart).tolist() == truth
     apart[(pairs == [0, 3]).all(axis=1)] = False  # A closer pair has already kept these two apart.
     assert join_unconfirmed(5, pairs, apart).tolist() == truth
-
-
-def test_a_line_with_one_large_error_is_spoilt_but_a_lone_slice_is_not():
-    profiles = np.random.default_rng(0).normal(280, 0.06, (100, 264))
-    profiles[3, 70] -= 2.5
-    profiles[5] += 1
-    profiles[50:, :66] += 0.6  # A close slice, with many lines.
-    assert np.flatnonzero(spoilt_lines(profiles)).tolist() == [3]
 
 
 def test_a_disturbed_round_is_left_out():

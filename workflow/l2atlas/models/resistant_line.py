@@ -25,10 +25,6 @@ def resistant_line(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return _median(y - slope * x), slope
 
 
-def median(values: Floats) -> float:
-    return float(_median(values.ravel())[0])
-
-
 def _median(values: Floats) -> Floats:
     ordered, count = np.sort(values), values.shape[-1]  # Several times faster than np.median.
     return np.asarray(ordered[..., [(count - 1) // 2]] + ordered[..., [count // 2]]) / 2

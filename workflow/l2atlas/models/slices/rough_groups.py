@@ -6,10 +6,10 @@ keeping only their principal components removes most of it.
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from l2atlas.arrays import Floats, Ints, Mask
 from l2atlas.models.blas import one_blas_thread
@@ -65,19 +65,10 @@ def label_means(rows: Floats, labels: Ints) -> Floats:
 
 def steady_mean(rounds: Floats, limit: float) -> Floats:
     """The mean of those of three rounds that lie within `limit` of their median."""
-    close = np.abs(rounds - middle_of_three(*rounds)) <= limit
+    first, second, third = rounds
+    median = np.clip(third, np.minimum(first, second), np.maximum(first, second))  # Needs no sort.
+    close = np.abs(rounds - median) <= limit
     return np.asarray((rounds * close).sum(axis=0) / close.sum(axis=0))
-
-
-def middle_of_three(first: ArrayLike, second: ArrayLike, third: ArrayLike) -> NDArray[Any]:
-    """Their median, cell by cell, at a small part of the cost of `np.median`."""
-    return np.asarray(np.clip(third, np.minimum(first, second), np.maximum(first, second)))
-
-
-def spoilt_lines(profiles: Floats) -> Mask:
-    """Rows of [line, cell] that no other row matches within the noise, though one comes close."""
-    nearest = distances_to_others(profiles).min(axis=1)
-    return np.asarray((nearest > 1.4 * np.median(nearest)) & (nearest < 0.5))
 
 
 def close_pairs(profiles: Floats, radius: float) -> Ints:
