@@ -3,7 +3,7 @@
 channels: [conda-forge]
 dependencies:
   - python>=3.11
-  - filelock>=3.16
+  - filelock>=4
   - fonttools>=4.22
   - jinja2>=3.1
   - matplotlib-base>=3.9

@@ -2,7 +2,7 @@
 
 import typer
 
-from l2atlas.cli import analyze, compare, devices, run, verify
+from l2atlas.cli import analyze, check, compare, devices, run, verify
 from l2atlas.cli import map as map_
 from l2atlas.errors import exit_on_failure
 
@@ -14,6 +14,7 @@ app = typer.Typer(
 )
 app.command("run", context_settings=run.PASS_ARGUMENTS_ON)(run.command)
 app.command("devices")(devices.command)
+app.command("check", cls=check.Command)(check.command)
 app.command("map")(map_.command)
 app.command("analyze")(analyze.command)
 app.command("compare")(compare.command)

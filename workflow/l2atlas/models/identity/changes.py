@@ -57,7 +57,7 @@ def pair_slices(first: list[Floats], second: list[Floats], tolerance: float) -> 
     """
     from scipy.optimize import linear_sum_assignment
 
-    cost = 0.0
+    cost = np.zeros((len(first[0]), len(second[0])))
     for a, b in zip(first, second, strict=True):
         level_a, level_b = a.mean(axis=1, keepdims=True), b.mean(axis=1, keepdims=True)
         cost += rms_distances(a - level_a, b - level_b)

@@ -125,7 +125,7 @@ def _slice_residual(distances: Floats, tolerance: float, missed: int) -> float:
     Slices that may have been missed are left out, and so is the farthest one in any case.
     """
     nearest = np.sort(np.concatenate([distances.min(axis=0), distances.min(axis=1)]))
-    left_out = min(max(missed, 1), np.count_nonzero(nearest > tolerance))
+    left_out = min(max(missed, 1), int((nearest > tolerance).sum()))
     return rms(nearest[: len(nearest) - left_out])
 
 

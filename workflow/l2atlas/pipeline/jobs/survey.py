@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from l2atlas.experiments.map import fleet_table
+from l2atlas.health import fleet_table
 from l2atlas.observations import store
 from l2atlas.pipeline import layout
 from l2atlas.pipeline.state import coverage, receipts
@@ -20,4 +20,4 @@ def survey(
     used = [store.read_header(receipts.observation_of(path)) for path in observations]
     rows = coverage.coverage_rows(used, experiments, run, nodes)
     write_csv(Path(layout.COVERAGE), rows, coverage.COLUMNS)
-    write_csv(Path(layout.FLEET), fleet_table.fleet_rows(maps), fleet_table.COLUMNS)
+    write_csv(Path(layout.FLEET), fleet_table.fleet_rows(maps, bandwidths), fleet_table.COLUMNS)

@@ -1,0 +1,1 @@
+"""Whether a GPU is normal for its model, and unchanged since its baseline."""
