@@ -85,7 +85,7 @@ def test_the_idle_map_holds_until_queueing_passes_its_spread(measured):
     idle_atomics = next(row for row in curve if row["op"] == "atomic")
     assert idle_atomics["far_cycles"] - idle_atomics["near_cycles"] == pytest.approx(200, abs=10)
     assert result.findings.value("idle_map_limit_atomic_under_l2") is None
-    assert "for atomics at every share tried" in said(result)
+    assert "Under other L2 hits, the idle map predicts the latency of loads up to" in said(result)
 
 
 def test_a_path_that_its_test_does_not_fill_gets_no_rate(measured):
@@ -140,7 +140,7 @@ def test_without_clusters_or_partitions_the_rest_is_measured(measured):
     assert value("bandwidth_slice_per_cycle") == pytest.approx(planted.PORTS.slice, 0.01)
     for name in ("bandwidth_gpc", "bandwidth_between_partitions", "sm_to_sm_latency"):
         assert value(name) is None
-    for reason in ("A GPC's rate is not given", "1 partition", "ran no cluster"):
+    for reason in ("A GPC's rate is not given", "exactly two partitions", "ran no cluster"):
         assert reason in said(result)
     assert figure_names(result)
 

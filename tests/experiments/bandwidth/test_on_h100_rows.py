@@ -11,6 +11,7 @@ from l2atlas.experiments.bandwidth.analysis import analyse
 from l2atlas.experiments.bandwidth.spec import Analysis
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.observations import store
+from l2atlas.report.statements import with_statements
 
 OBSERVED = store.read(Path(__file__).with_name("h100.parquet"))
 L2_MHZ = 1710
@@ -25,7 +26,8 @@ COUNTED = {
 def findings_of(columns=OBSERVED.columns, **facts):
     provenance = replace(OBSERVED.provenance, facts=OBSERVED.provenance.facts | facts)
     observed = store.Observation(replace(OBSERVED.header, provenance=provenance), columns)
-    return analyse(AnalysisJob("bandwidth", {"bandwidth": [observed]}, Analysis(), 0))
+    job = AnalysisJob("bandwidth", {"bandwidth": [observed]}, Analysis(), 0)
+    return with_statements(analyse(job), "bandwidth")
 
 
 def without(prefix):
@@ -43,7 +45,7 @@ def test_timing_agrees_with_the_counters():
 
 
 def test_a_map_that_fails_at_the_least_load_is_not_said_to_hold():
-    assert "fails for loads even at 1% of that peak" in " ".join(findings_of().statements)
+    assert "fails for loads even at 1.0% of their peak" in " ".join(findings_of().statements)
 
 
 def longer_pass_faster():
@@ -55,13 +57,13 @@ def longer_pass_faster():
 @pytest.mark.parametrize(
     ("path", "changes", "reason"),
     [
-        ("dram", {"memory_bus_bits": 1024}, "more than a bus of 1024 bits"),
+        ("dram", {"memory_bus_bits": 1024}, "more than its bus"),
         ("dram", {"columns": without("dram")}, "cannot list enough lines"),
         ("between_partitions", {"columns": longer_pass_faster()}, "took less time"),
         (
             "between_partitions",
             {"columns": without("link"), "partition_of_sm": [0] * 132},
-            "timing shows 1 partition",
+            "exactly two partitions",
         ),
     ],
 )

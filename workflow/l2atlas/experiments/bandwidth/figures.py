@@ -48,9 +48,8 @@ def _paths(dies: list[Result]) -> Plot:
     legend_below(figure)
     return Plot(
         "paths",
-        "L2 hits against the number of SMs that read, each from lines of its own. Where a curve "
-        "goes flat, the slice, the GPC or the whole L2 is the limit. Hits can exceed the link "
-        "between the partitions, since a far line is read from its near copy.",
+        "The read rate grows with the number of SMs until one slice, one GPC or the whole L2 is "
+        "saturated. It can exceed the link's rate, since far lines are read from a near copy.",
         figure,
     )
 
@@ -64,9 +63,9 @@ def _latency_under_load(dies: list[Result]) -> Plot:
     legend_below(figure)
     return Plot(
         "latency_under_load",
-        "Mean latency of dependent operations on lines that are in L2, by the line's home, while "
-        "every SM also reads at a steady pace. Past the dotted line, the map of an idle GPU "
-        "no longer predicts the latency of loads.",
+        "The latency of L2 hits while all SMs also read from L2 (left) or DRAM (right). Near and "
+        "far say in which partition a line lives. Past the dotted line, the map of an idle GPU no "
+        "longer predicts the latency of loads.",
         figure,
     )
 
@@ -78,9 +77,11 @@ def _draw_curves(panel: Axes, findings: Findings, traffic: str) -> None:
         return
     for colour, op in enumerate(OPERATIONS):
         for home, line in _HOMES.items():
-            own = [p for p in points if p["op"] == op and p[f"{home}_cycles"] is not None]
-            shares, cycles = ([p[key] for p in own] for key in ("share_of_peak", f"{home}_cycles"))
-            if own:
+            known = [p for p in points if p["op"] == op and p[f"{home}_cycles"] is not None]
+            shares, cycles = (
+                [p[key] for p in known] for key in ("share_of_peak", f"{home}_cycles")
+            )
+            if known:
                 panel.plot(shares, cycles, f"C{colour}o{line}", label=f"{op.title()}, {home}")
     if (limit := findings.value(f"idle_map_limit_load_under_{traffic}")) is not None:
         panel.axvline(limit, color="C7", ls=":", label="Limit of the idle map")

@@ -13,8 +13,7 @@ class Analysis(Section):
         default=1,
         gt=0,
         le=100,
-        description="the idle map holds while its rms error is below this many of its own "
-        "standard deviations",
+        description="the largest rms error at which the idle map holds, in its standard deviations",
     )
 
 
@@ -26,7 +25,7 @@ class Settings(ExperimentSettings):
     offered_percent: Distinct[Annotated[Whole, Field(ge=1, le=100)]] = Field(
         default=[1, 10, 30, 50, 60, 70, 80, 90, 95],
         min_length=1,
-        description="loads, as shares of the highest rate, under which latency is timed",
+        description="traffic under which latency is timed, in percent of the peak rate",
     )
     timing_sms: Whole = Field(
         default=16, ge=2, le=64, description="SMs that time a line of each slice under load"
@@ -45,8 +44,8 @@ EXPERIMENT = Experiment(
     title="Bandwidth, and latency under load",
     question="What can each path into L2 carry, and up to what load does the idle map hold?",
     method=(
-        "Chosen SMs read lines of their own, picked by the map, within one window of time. Paced "
-        "readers then offer a share of the highest rate while dependent chains are timed."
+        "Groups of SMs read chosen lines as fast as they can. Then all SMs read at a share of the "
+        "peak rate, while single lines are timed."
     ),
     columns={
         "test": "str",
