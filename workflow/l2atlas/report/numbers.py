@@ -7,6 +7,7 @@ from l2atlas.sizes import format_size
 
 # Units that `format_value` writes into the number, or that need no word.
 SILENT_UNITS = ("", "bytes", "fraction", "count", "boolean", "R2", "r", "ratio", "bits")
+_THOUSANDTH = {"s": "ms", "ms": "µs"}
 
 
 def format_value(value: float, unit: str = "", *, brief: bool = False) -> str:
@@ -50,8 +51,8 @@ def _places(value: float, digits: int) -> int:
 
 def format_range(values: Sequence[float], unit: str, *, brief: bool = True) -> str:
     """As "24 to 32 cycles", or "24 cycles" if both ends read the same."""
-    if brief and unit == "s" and 0 < max(map(abs, values)) < 0.1:
-        return format_range([1e3 * value for value in values], "ms")
+    if brief and unit in _THOUSANDTH and 0 < max(map(abs, values)) < 0.1:
+        return format_range([1e3 * value for value in values], _THOUSANDTH[unit])
     low, text = (format_value(end(values), unit, brief=brief) for end in (min, max))
     if low != text:
         low = low.removesuffix(f" {text.rpartition(' ')[2]}")  # "24 to 29 MiB".

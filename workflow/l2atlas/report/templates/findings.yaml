@@ -108,7 +108,7 @@ speedups:
     speedup: locality_bag_speedup
   - experiment: locality
     what: Any of the three ops
-    when: ["The worst table size and batch measured on each die."]
+    when: ["The worst case measured on each die, in a CUDA graph."]
     against: The best kernel without a map
     speedup: locality_worst_speedup
   - experiment: makespan
