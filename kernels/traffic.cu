@@ -55,8 +55,8 @@ struct Burst {
 };
 
 __device__ __forceinline__ Burst look_up(unsigned index) {
-  const uint4* own = list + index * (kBurstLines / 4) + threadIdx.x % kLanes / kLanesPerLine * 2;
-  return {own[0], own[1]};
+  const uint4* entry = list + index * (kBurstLines / 4) + threadIdx.x % kLanes / kLanesPerLine * 2;
+  return {entry[0], entry[1]};
 }
 
 // The addresses depend on `sum`, the result of the burst before. So ptxas cannot hoist the loads,

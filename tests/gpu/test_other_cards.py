@@ -5,7 +5,7 @@ import pytest
 
 from l2atlas.arrays import select_rows, stack_rows
 from l2atlas.config import load_config
-from l2atlas.experiments.hierarchy.answers import Answered
+from l2atlas.experiments.hierarchy.answers import Sheet
 from l2atlas.experiments.hierarchy.probes import stalls as stalls_probe
 from l2atlas.experiments.hierarchy.probes.bench import Bench
 from l2atlas.experiments.hierarchy.questions import stalls
@@ -53,9 +53,9 @@ def test_stability_compares_maps_at_one_level_of_a_hopping_clock(fake_gpu, tmp_p
 
 
 def row_sum_answer(columns, sms):
-    answered = Answered({})
-    stalls._sums(answered, Readings(columns), sms)
-    return answered.answers["row_sum"].answer
+    sheet = Sheet()
+    stalls.row_sums(sheet, Readings(columns), sms)
+    return sheet.answers[0]["answer"]
 
 
 @pytest.mark.parametrize(

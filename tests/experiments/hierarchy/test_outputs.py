@@ -4,7 +4,7 @@ import pytest
 
 from l2atlas.experiments.findings import MEASURED_HERE, Result
 from l2atlas.experiments.hierarchy.fleet import combine
-from l2atlas.report.figures import write_figures
+from l2atlas.report.figures import write_overview
 from tests.experiment_runs import reloaded
 from tests.planted_hierarchy import analyse_columns, planted_columns
 
@@ -30,6 +30,6 @@ def test_dies_share_a_row_only_where_they_agree(results):
 
 
 def test_unlike_dies_share_one_page(results, tmp_path):
-    write_figures("hierarchy", results, tmp_path)
+    write_overview("hierarchy", results, tmp_path)
     assert list(json.loads((tmp_path / "captions.json").read_text())) == ["answers"]
     assert (tmp_path / "answers.pdf").read_bytes().count(b"/Type /Page ") == 1

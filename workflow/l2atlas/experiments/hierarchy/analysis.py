@@ -1,10 +1,7 @@
 """One die's table of answers."""
 
-from dataclasses import asdict
-from typing import Any
-
-from l2atlas.experiments.findings import Findings, Quantity, Rows
-from l2atlas.experiments.hierarchy.answers import INCONCLUSIVE, Answer, Answered
+from l2atlas.experiments.findings import Findings
+from l2atlas.experiments.hierarchy.answers import Sheet
 from l2atlas.experiments.hierarchy.hits import Hits
 from l2atlas.experiments.hierarchy.questions import eviction, fills, ladder, stalls, stores
 from l2atlas.experiments.hierarchy.readings import Readings
@@ -18,36 +15,27 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     readings, settings = Readings(pooled(job.observations, "round")), job.settings
     hits = Hits(readings, settings.decisive_share)
     walks = {cache: read_walks(readings, cache) for cache in ("l1", "l2")}
-    sms = job.observations[0].provenance.device.sms
-    parts: list[Answered] = [
-        ladder.answer(readings, hits, walks["l2"], settings.equal_within),
-        fills.answer(readings, hits),
-        stores.answer(readings, hits),
-        eviction.answer(walks, settings),
-        stalls.answer(readings, sms, settings.equal_within),
+
+    sheet = Sheet()
+    ladder.latencies(sheet, readings, hits, walks["l2"], settings.equal_within)
+    ladder.throughputs(sheet, readings, settings.equal_within)
+    for cache in walks:
+        fills.fill_size(sheet, readings, hits, cache)
+        fills.second_trip(sheet, readings, hits, cache)
+    stores.store_policy(sheet, readings, hits)
+    for cache in walks:
+        eviction.replacement_policy(sheet, walks[cache], cache, settings)
+    stalls.spread_cost(sheet, readings, settings.equal_within)
+    stalls.row_sums(sheet, readings, job.observations[0].provenance.device.sms)
+    sheet.add("inconclusive", "count", sheet.inconclusive)
+
+    levels = [
+        {"unit": unit} | {row["level"]: row[unit] for row in sheet.model["ladder"]}
+        for unit in ("cycles", "ns")
     ]
-    answers = {name: row for answered in parts for name, row in answered.answers.items()}
-    model = {name: part for answered in parts for name, part in answered.model.items()}
-    unanswered = sum(row.answer == INCONCLUSIVE for row in answers.values())
     return Findings(
-        [
-            *(quantity for answered in parts for quantity in answered.quantities),
-            Quantity("hierarchy_inconclusive", "count", unanswered),
-        ],
-        _statements(answers, unanswered),
-        tables={"ladder": [_across(model["ladder"], unit) for unit in ("cycles", "ns")]},
-        exports={"answers": [{"id": name, **asdict(row)} for name, row in answers.items()]},
-        model=model,
+        quantities=sheet.quantities,
+        tables={"ladder": levels},
+        exports={"answers": sheet.answers},
+        model=sheet.model,
     )
-
-
-def _across(ladder: Rows, unit: str) -> dict[str, Any]:
-    return {"unit": unit} | {rung["level"]: rung[unit] for rung in ladder}
-
-
-def _statements(answers: dict[str, Answer], unanswered: int) -> list[str]:
-    return [
-        f"{len(answers) - unanswered} of {len(answers)} questions are answered, with a control.",
-        f"A miss fetches into L1: {answers['fill_l1'].answer}. "
-        f"Into L2: {answers['fill_l2'].answer}.",
-    ]

@@ -20,7 +20,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
     settle_clock(job.gpu, job.timing.clock_tolerance)
     parts = []
     for number in track(range(job.settings.rounds), "hierarchy rounds"):
-        bench.start_round(number)
+        bench.round = number
         parts += [rows for question in _QUESTIONS for rows in question.measure(bench)]
     table = stack_rows(parts)
     # Runs of equal keys compress best.

@@ -15,7 +15,7 @@ class Readings:
         self.rounds = len(np.unique(columns["round"]))
 
     def rows(self, test: str, case: str, setting: int | None = None) -> Columns:
-        """These may be none: a probe leaves out the trials that say nothing."""
+        """There may be none, since a probe leaves out invalid trials."""
         table = self._by_test.get(test)
         if table is None:
             return {name: np.zeros(0, np.int64) for name in ("round", "setting", "index", "value")}
@@ -23,6 +23,11 @@ class Readings:
         return select_rows(
             table, wanted if setting is None else wanted & (table["setting"] == setting)
         )
+
+    def cases(self, test: str) -> list[str]:
+        if test not in self._by_test:
+            raise _incomplete(test, "any")
+        return [str(case) for case in np.unique(self._by_test[test]["case"])]
 
     def settings(self, test: str, case: str) -> list[int]:
         found: list[int] = np.unique(self.rows(test, case)["setting"]).tolist()
@@ -50,7 +55,7 @@ class Readings:
 
 
 def without_outliers(cycles: Floats, factor: float = 1.5) -> Floats:
-    """NaN in place of each value that is so far from the median that it was interrupted."""
+    """NaN in place of each value that is far from the median, as an interrupted one is."""
     typical = np.quantile(cycles, 0.5, method="lower")
     return np.where((cycles <= factor * typical) & (cycles >= typical / factor), cycles, np.nan)
 

@@ -13,19 +13,19 @@ class Analysis(Section):
         default=0.9,
         le=1,
         gt=0.5,
-        description="share of trials that must agree, in a test and in its controls",
+        description="share of trials that must agree for an answer",
     )
     past_capacity: Listed[Annotated[Number, Field(le=2.5, gt=1)]] = Field(
         default=[1.4, 2.0],
         min_length=2,
         max_length=2,
-        description="footprints, over the capacity, at which policies are compared",
+        description="range of footprints, in capacities, over which policies are compared",
     )
     hit_rate_tolerance: Number = Field(
         default=0.08,
         le=0.15,
         gt=0,
-        description="rms by which hit rates may miss a policy's and still match it",
+        description="largest rms error at which hit rates match a policy",
     )
     equal_within: Number = Field(
         default=0.05,
@@ -37,19 +37,19 @@ class Analysis(Section):
 
 class Settings(ExperimentSettings):
     repeats: Whole = Field(
-        default=1, ge=1, le=100, description="processes; their rounds are pooled"
+        default=1, ge=1, le=100, description="processes, whose rounds are pooled"
     )
     rounds: Whole = Field(
         default=4,
         ge=2,
         le=100,
-        description="runs of every test, each on another page; intervals come from these",
+        description="runs of every test, each on another page",
     )
     lines: Whole = Field(
         default=96,
         ge=32,
         le=255,
-        description="untouched lines on which each script is played in a round",
+        description="lines on which each script runs in a round",
     )
     fill_offsets: Distinct[Annotated[Whole, Field(ge=8, le=1016, multiple_of=8)]] = Field(
         default=[8, 16, 32, 64, 96, 128, 256],
@@ -62,13 +62,13 @@ class Settings(ExperimentSettings):
         description="cycles between a miss and the second load",
     )
     footprints: Whole = Field(
-        default=28, ge=16, le=256, description="sizes of the walks around each cache's capacity"
+        default=28, ge=16, le=256, description="number of walk sizes around each cache's capacity"
     )
     warm_up_laps: Whole = Field(
         default=6,
         ge=2,
         le=32,
-        description="loads of a walk before timing starts, in multiples of its lines",
+        description="laps of a walk before timing starts",
     )
     samples: Whole = Field(default=2048, ge=256, le=65536, description="timed loads of a walk")
     block_sizes: Distinct[Annotated[Whole, Field(ge=32, le=1024, multiple_of=32)]] = Field(

@@ -9,8 +9,8 @@ from l2atlas.experiments.hierarchy.readings import Readings
 from l2atlas.latency_map import mean_of_known
 
 _OVERFULL = 0.85  # Below this hit rate, a random walk has filled every set.
-_SLOWEST_HIT = 0.99  # The quantile of a walk that fits.
-_HIT_MARGIN = 32  # Cycles; two bins of the histogram.
+_SLOWEST_HIT = 0.99  # A hit is no slower than this quantile of a walk that fits,
+_HIT_MARGIN = 32  # plus this many cycles.
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Walks:
 
     @property
     def load(self) -> Floats:
+        """Each footprint over the capacity."""
         return self.sizes / mean_of_known(self.capacities, axis=0)
 
 

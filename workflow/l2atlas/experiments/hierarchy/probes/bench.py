@@ -16,8 +16,8 @@ from l2atlas.gpu.chase import Chaser
 WARP = 32
 
 _SWEEP_L2_SIZES = 4
-_PILOTS_IF_SHARED = 2
-_SLACK, _SLACK_NS = 1.02, 2000  # The second is two ticks of the slowest timer.
+_EXTRA_RUNS_IF_SHARED = 2  # They show how fast an undisturbed run is.
+_SLACK, _SLACK_NS = 1.02, 2000  # A run may be this much slower. 2000 ns is two ticks of the timer.
 
 
 class Bench:
@@ -31,9 +31,6 @@ class Bench:
         words = np.arange(0, self._pages.size, WORD_BYTES)
         self._pages.link(words, words)
         self.round = 0
-
-    def start_round(self, number: int) -> None:
-        self.round = number
 
     def rng(self, purpose: str) -> np.random.Generator:
         return self.job.rng(purpose, self.job.repeat, self.round)
@@ -76,13 +73,13 @@ class Bench:
         The last run's results stand. On a shared GPU it must be about as fast as the best before.
         """
         attempts, fastest = self.job.timing.attempts, np.inf
-        pilots = min(_PILOTS_IF_SHARED * self.gpu.shared, attempts - 1)
+        extra_runs = min(_EXTRA_RUNS_IF_SHARED * self.gpu.shared, attempts - 1)
         for attempt in range(attempts):
             prepare()
             record = self._chaser.launch((file, name), None, threads, *arguments)
             if record["sm_after"] == self.sm:
                 fastest = min(fastest, int(record["ns"]))
                 slow = record["ns"] > _SLACK * fastest + _SLACK_NS and attempt < attempts - 1
-                if attempt >= pilots and not slow:
+                if attempt >= extra_runs and not slow:
                     return
         raise MeasurementError(f"{name} never ran to its end on SM {self.sm}. Is the GPU shared?")

@@ -27,12 +27,12 @@ def measure(bench: Bench) -> Iterator[Columns]:
 def _throughput(bench: Bench) -> Iterator[Columns]:
     for width in (4, 16):
         # The control uses every other word, and so half of the banks.
-        for case, space, gap in (
+        for case, space, stride in (
             ("l1", "l1", 1),
             ("shared", "shared", 1),
             ("conflict", "shared", 2),
         ):
-            windows, loads = _time(bench, f"stream_{space}_{width}", gap * width * _LANES)
+            windows, loads = _time(bench, f"stream_{space}_{width}", stride * width * _LANES)
             yield bench.rows("throughput", case, windows, width, loads)
 
 
@@ -72,7 +72,7 @@ def _sums(bench: Bench, threads: int) -> Iterator[Columns]:
         for blocks in grids.tolist():
             strides = {
                 "rows": (length, 1),
-                # As hard on L1, with so little to fetch that no DRAM is too slow to show it.
+                # These load L1 as much as plain rows do, but slow DRAM cannot hide that.
                 "overlapping_rows": (min(LINE_BYTES // _FLOAT_BYTES, length), 1),
                 "columns": (1, blocks * threads),
             }[case]

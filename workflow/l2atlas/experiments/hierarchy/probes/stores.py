@@ -6,13 +6,7 @@ import numpy as np
 
 from l2atlas.arrays import Columns
 from l2atlas.experiments.hierarchy.probes.bench import Bench
-from l2atlas.experiments.hierarchy.probes.scripts import (
-    SETTLE,
-    Action,
-    Script,
-    Step,
-    play,
-)
+from l2atlas.experiments.hierarchy.probes.scripts import SETTLE, Action, Script, Step, play
 from l2atlas.gpu.buffers import WORD_BYTES, ChainBuffer
 from l2atlas.sizes import LINE_BYTES, SECTOR_BYTES
 
@@ -71,7 +65,7 @@ def measure(bench: Bench) -> Iterator[Columns]:
 
 
 def _watch(bench: Bench, mode: str) -> Columns:
-    """Whether another SM saw each store. A trial that says nothing is left out."""
+    """Whether another SM saw each store. Invalid trials are left out."""
     gpu, trials = bench.gpu, bench.settings.lines
     buffer = ChainBuffer(gpu, trials * LINE_BYTES)
     lines = gpu.cupy.asarray(buffer.addresses(np.arange(trials) * LINE_BYTES))

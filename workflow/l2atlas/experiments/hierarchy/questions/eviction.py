@@ -1,122 +1,68 @@
-"""What gets evicted?"""
+"""What gets evicted? The walks' hit rates are compared with those of ideal caches."""
 
 import numpy as np
 
 from l2atlas.arrays import Floats, Mask
-from l2atlas.experiments.findings import Quantity
-from l2atlas.experiments.hierarchy.answers import INCONCLUSIVE, Answer, Answered, flag
+from l2atlas.experiments.hierarchy.answers import Sheet
 from l2atlas.experiments.hierarchy.spec import Analysis
 from l2atlas.experiments.hierarchy.walks import Walks
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.curves import replacement
-from l2atlas.models.statistics import Estimate, mean_interval
 
-_OLDEST, _RANDOM, _KEEP = "the oldest line", "a random line", "the newest line"
+# The hit rate of a cyclic walk, by the line that is evicted.
 _CYCLIC = {
-    _OLDEST: replacement.cyclic_lru,
-    _RANDOM: replacement.cyclic_random,
-    _KEEP: replacement.cyclic_keep,
+    "oldest": replacement.cyclic_lru,
+    "random": replacement.cyclic_random,
+    "newest": replacement.cyclic_keep,
 }
-# Here a hot set fits with room for uneven sets, and FIFO would still lose a quarter of it or more.
-_HOT_LOADS = (0.5, 0.75)
-_JUST_PAST = 1.1
+# Footprints over the capacity. In the first range a hot set fits even in uneven sets, and FIFO
+# would still lose a quarter of it.
+_FITS, _JUST_PAST = (0.5, 0.75), 1.1
 
 
-def answer(walks: dict[str, Walks], settings: Analysis) -> Answered:
-    answered = Answered({}, model={"walks": {}})
-    for cache, own in walks.items():
-        rates = _Rates(own, settings.past_capacity, settings.hit_rate_tolerance)
-        victim, lru = rates.victim()
-        just_past = {pattern: _just_past(own, pattern) for pattern in ("cyclic", "random")}
-        if lru and just_past["cyclic"].value > rates.tolerance:
-            victim += ", but with a soft edge"
-        answered.answers[f"eviction_{cache}"] = Answer(
-            f"What does {cache.upper()} evict?",
-            victim,
-            rates.evidence(just_past["cyclic"].value),
-            rates.control(),
-        )
-        name = f"hierarchy_{cache}"
-        answered.quantities.extend(
-            [
-                Quantity(f"{name}_capacity_bytes", "bytes", *mean_interval(own.capacities, 0)),
-                Quantity(f"{name}_cyclic_hits_just_past", "fraction", *just_past["cyclic"]),
-                Quantity(f"{name}_random_hits_just_past", "fraction", *just_past["random"]),
-                flag(f"{cache}_like_lru", lru),
-            ]
-        )
-        answered.model["walks"][cache] = {
-            "load": rates.load,
-            "cyclic": rates.cyclic,
-            "random": rates.random,
-            "hot_set": rates.hot,
-        }
-    return answered
+def replacement_policy(sheet: Sheet, walks: Walks, cache: str, settings: Analysis) -> None:
+    sheet.add_mean(f"{cache}_capacity_bytes", "bytes", walks.capacities, lowest=0)
+    just_past = {}
+    for pattern in ("cyclic", "random"):
+        rounds = zip(walks.capacities, walks.hit_rates[pattern], strict=True)
+        rates = np.array([np.interp(_JUST_PAST * size, walks.sizes, hits) for size, hits in rounds])
+        name = f"{cache}_{pattern}_hits_just_past"
+        just_past[pattern] = sheet.add_mean(name, "fraction", rates, lowest=0, highest=1)
 
+    load, (low, high) = walks.load, sorted(settings.past_capacity)
+    fits, overflows = (load >= _FITS[0]) & (load <= _FITS[1]), (load >= low) & (load <= high)
+    held_out = (load >= low) & ~walks.fitted
+    cyclic, random = (walks.hit_rates[pattern].mean(axis=0) for pattern in ("cyclic", "random"))
+    hot = 2 * walks.hit_rates["hot_set"].mean(axis=0)  # The other half of its loads always miss.
+    random_ideal = replacement.random_access(load)
 
-def _just_past(walks: Walks, pattern: str) -> Estimate:
-    rounds = zip(walks.capacities, walks.hit_rates[pattern], strict=True)
-    rates = [np.interp(_JUST_PAST * capacity, walks.sizes, hits) for capacity, hits in rounds]
-    return mean_interval(rates, lowest=0, highest=1)
+    def matches(measured: Floats, ideal: Floats | float, where: Mask, slack: int = 1) -> bool:
+        error = np.sqrt(_mean((measured - ideal) ** 2, where))
+        return bool(error <= slack * settings.hit_rate_tolerance)
+
+    victims = [name for name, ideal in _CYCLIC.items() if matches(cyclic, ideal(load), overflows)]
+    controls_held = matches(random, random_ideal, held_out) and matches(cyclic, 1.0, fits)
+    policy = victims[0] if controls_held and len(victims) == 1 else None
+    # A cycle cannot tell LRU from FIFO. A hot set can, provided that one far too large misses.
+    if policy == "oldest" and matches(hot, 0.0, load > high):
+        if matches(hot, 1.0, fits):
+            policy = "soft_lru" if just_past["cyclic"] > settings.hit_rate_tolerance else "lru"
+        # FIFO's hit rate moves in steps, which a small error in the capacity displaces.
+        elif matches(hot, replacement.hot_set_fifo(load), fits, slack=2):
+            policy = "fifo"
+
+    like_lru = None if policy in (None, "oldest") else policy in ("lru", "soft_lru")
+    sheet.add_flag(f"{cache}_like_lru", like_lru)
+    evidence = {
+        "edge": just_past["cyclic"],
+        "cyclic": _mean(cyclic, overflows),
+        "hot": _mean(hot, fits),
+    }
+    control = {"random": _mean(random, held_out), "random_ideal": _mean(random_ideal, held_out)}
+    sheet.answer("eviction", policy, evidence | control, cache)
+    curves = {"load": load, "cyclic": cyclic, "random": random, "hot_set": hot}
+    sheet.model.setdefault("walks", {})[cache] = curves
 
 
 def _mean(values: Floats, where: Mask) -> float:
     return float(mean_of_known(values[where], axis=0))
-
-
-class _Rates:
-    """One cache's hit rates by footprint, and the ranges of footprints in which they are judged."""
-
-    def __init__(self, walks: Walks, past_capacity: list[float], tolerance: float) -> None:
-        self.load = load = walks.load
-        self.cyclic, self.random, mixed = (
-            walks.hit_rates[pattern].mean(axis=0) for pattern in ("cyclic", "random", "hot_set")
-        )
-        self.hot = 2 * mixed  # Half of that walk's loads go to the stream, and miss.
-        self.tolerance = tolerance
-        self._low, self._high = sorted(past_capacity)
-        self._fits = (load >= _HOT_LOADS[0]) & (load <= _HOT_LOADS[1])
-        self._over = (load >= self._low) & (load <= self._high)
-        self._far_over = load > self._high
-        self._held_out = (load >= self._low) & ~walks.fitted
-
-    def _match(self, measured: Floats, ideal: Floats | float, where: Mask, slack: int = 1) -> bool:
-        return bool(np.sqrt(_mean((measured - ideal) ** 2, where)) <= slack * self.tolerance)
-
-    def victim(self) -> tuple[str, bool | None]:
-        """What is evicted, and whether that is what LRU evicts."""
-        load = self.load
-        sound = self._match(self.random, replacement.random_access(load), self._held_out)
-        sound &= self._match(self.cyclic, 1.0, self._fits)
-        matching = [k for k, v in _CYCLIC.items() if self._match(self.cyclic, v(load), self._over)]
-        if not sound or len(matching) != 1:
-            return INCONCLUSIVE, None
-        if matching != [_OLDEST]:
-            return matching[0], False
-        # A cycle cannot tell LRU from FIFO. Lines that are hit again and again can.
-        if self._match(self.hot, 0.0, self._far_over):
-            if self._match(self.hot, 1.0, self._fits):
-                return "the least recently used line, like LRU", True
-            # FIFO's rate moves in steps, which a small error in the capacity displaces.
-            if self._match(self.hot, replacement.hot_set_fifo(load), self._fits, slack=2):
-                return "the first line in, like FIFO", False
-        return f"{_OLDEST}, like LRU or FIFO", None
-
-    def evidence(self, just_past: float) -> str:
-        load, over, fits = self.load, self._over, self._fits
-        return (
-            f"A cycle hits {just_past:.0%} at {_JUST_PAST} times the capacity (LRU 0%, random "
-            f"replacement {replacement.cyclic_random(np.array(_JUST_PAST)):.0%}) and "
-            f"{_mean(self.cyclic, over):.0%} at {self._low:g} to {self._high:g} times (0%, "
-            f"{_mean(replacement.cyclic_random(load), over):.0%}). A hot set beside a stream hits "
-            f"{_mean(self.hot, fits):.0%} (LRU 100%, FIFO "
-            f"{_mean(replacement.hot_set_fifo(load), fits):.0%})"
-        )
-
-    def control(self) -> str:
-        expected = _mean(replacement.random_access(self.load), self._held_out)
-        return (
-            f"Random access past the capacity must hit {expected:.0%} under any policy: "
-            f"{_mean(self.random, self._held_out):.0%}. A hot set far too large must miss: "
-            f"{_mean(self.hot, self._far_over):.0%} hit"
-        )

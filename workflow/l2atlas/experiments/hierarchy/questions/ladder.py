@@ -3,67 +3,59 @@
 import numpy as np
 
 from l2atlas.arrays import Floats, Mask
-from l2atlas.experiments.findings import Quantity, Rows
-from l2atlas.experiments.hierarchy.answers import INCONCLUSIVE, Answer, Answered
+from l2atlas.experiments.hierarchy.answers import Sheet
 from l2atlas.experiments.hierarchy.hits import Hits
 from l2atlas.experiments.hierarchy.readings import Readings, without_outliers
 from l2atlas.experiments.hierarchy.walks import Walks
 from l2atlas.latency_map import mean_of_known
-from l2atlas.models.statistics import mean_interval
 
-LEVELS = {
+_ON_SM = {
     "shared": "Shared memory",
     "constant": "Constant cache",
     "l1": "L1",
     "read_only": "Read-only (ld.nc)",
     "texture": "Texture fetch",
-    "l2_near": "Near L2",
-    "l2_far_hit": "Far L2",
-    "dram": "DRAM",
 }
+_LEVELS = _ON_SM | {"l2_near": "Near L2", "l2_far_hit": "Far L2", "dram": "DRAM"}
+_EQUAL = "no, equal"
 _WARP = 32
-_DRAM_TAIL = 5  # Refreshes make a few loads several times slower, and they count.
-_PLATEAU = (1.3, 1.8)  # Footprints, over one partition's capacity, that both together hold.
-_CONFLICT_SLOWDOWN = 1.5  # Of the 2 that the control should show.
-_CONTRAST = 2  # An L2 hit over an L1 hit, at the least.
+_DRAM_TAIL = 5  # A refresh can make a load this many times slower. That is no outlier.
+_PLATEAU = (1.3, 1.8)  # Footprints, over one partition's capacity, that fit in two.
+_LEAST_CONFLICT_SLOWDOWN = 1.5  # A two-way bank conflict should give 2.
 
 
-def answer(readings: Readings, hits: Hits, walks: Walks, equal_within: float) -> Answered:
-    cycles = {level: readings.cycles_per_load("chain", level) for level in list(LEVELS)[:5]}
-    cycles |= _beyond_the_sm(readings, hits)
+def latencies(
+    sheet: Sheet, readings: Readings, hits: Hits, walks: Walks, equal_within: float
+) -> None:
+    by_round = {level: readings.cycles_per_load("chain", level) for level in _ON_SM}
+    by_round |= _beyond_the_sm(readings, hits)
+    cycles = {k: sheet.add_mean(f"{k}_latency", "cycles", v, lowest=0) for k, v in by_round.items()}
+
+    # A pointer chase reports this as far L2: the mean of a cycle that overflows one partition.
+    on_plateau = (walks.load >= _PLATEAU[0]) & (walks.load <= _PLATEAU[1]) & ~hits.near.all()
+    walked = walks.mean_cycles["cyclic"]
+    plateau = mean_of_known(walked[:, on_plateau], axis=1) - walked[:, 0] + by_round["l2_near"]
+    sheet.add_mean("l2_far_plateau_latency", "cycles", plateau)
+
     clock = readings.rows("clock", "ns")
     mhz = float(np.median(1e3 * clock["setting"] / clock["value"]))
-    estimates = {level: mean_interval(by_round, lowest=0) for level, by_round in cycles.items()}
-    mean = {level: estimate.value for level, estimate in estimates.items()}
-    ladder: Rows = [
-        {"level": label, "cycles": round(mean[level], 1), "ns": round(1e3 * mean[level] / mhz, 1)}
-        for level, label in LEVELS.items()
-        if np.isfinite(mean[level])
+    sheet.add("sm_clock", "MHz", mhz)
+    sheet.model["ladder"] = [
+        {"level": label, "cycles": round(cycles[key], 1), "ns": round(1e3 * cycles[key] / mhz, 1)}
+        for key, label in _LEVELS.items()
+        if np.isfinite(cycles[key])
     ]
-    plateau = _plateau(walks, cycles["l2_near"], split=not hits.near.all())
-    throughput = _throughput(readings)
-    return Answered(
-        {
-            "ladder": _ladder(ladder, mean, mhz),
-            "shared_latency": _shared_latency(mean, equal_within),
-            "shared_throughput": _shared_throughput(throughput, equal_within),
-        },
-        [
-            *(Quantity(f"hierarchy_{k}_latency", "cycles", *v) for k, v in estimates.items()),
-            Quantity("hierarchy_l2_far_plateau_latency", "cycles", *mean_interval(plateau)),
-            Quantity("hierarchy_sm_clock", "MHz", mhz),
-            *(
-                Quantity(
-                    f"hierarchy_{k}_throughput", "bytes per cycle", *mean_interval(throughput[k])
-                )
-                for k in ("shared", "l1")
-            ),
-        ],
-        {"ladder": ladder},
-    )
+
+    l1_hits = 2 * cycles["l1"] < cycles["l2_near"]
+    ordered = l1_hits and 1.1 * cycles["l2_near"] < cycles["dram"]
+    sheet.answer("ladder", True if ordered else None, cycles)
+    control_held = l1_hits and _compare(cycles["read_only"], cycles["l1"], equal_within) == _EQUAL
+    verdict = _compare(cycles["shared"], cycles["l1"], equal_within) if control_held else None
+    sheet.answer("shared_latency", verdict, cycles)
 
 
 def _beyond_the_sm(readings: Readings, hits: Hits) -> dict[str, Floats]:
+    """Cycles by round, less the timer's overhead."""
     (steps,) = readings.settings("reference", "l2_chain")
     single, chain, home, cold = (
         readings.values("reference", case) for case in ("l2", "l2_chain", "home", "cold")
@@ -91,65 +83,25 @@ def _beyond_the_sm(readings: Readings, hits: Hits) -> dict[str, Floats]:
     }
 
 
-def _plateau(walks: Walks, near: Floats, *, split: bool) -> Floats:
-    """What a chase reports as far L2: the mean of a cycle that overflows the near partition."""
-    means, load = walks.mean_cycles["cyclic"], walks.load
-    within = split & (load >= _PLATEAU[0]) & (load <= _PLATEAU[1])
-    return np.asarray(mean_of_known(means[:, within], axis=1) - means[:, 0] + near)
+def throughputs(sheet: Sheet, readings: Readings, equal_within: float) -> None:
+    """Bytes per cycle and SM, at whichever width of load does better."""
+    rates = {}
+    for case in ("shared", "l1", "conflict"):
+        by_width = [
+            _WARP * width / readings.cycles_per_load("throughput", case, width)
+            for width in readings.settings("throughput", case)
+        ]
+        by_round = by_width[np.nanmean(by_width, axis=1).argmax()]
+        rates[case] = float(np.nanmean(by_round))
+        if case != "conflict":
+            sheet.add_mean(f"{case}_throughput", "bytes per cycle", by_round)
+    control_held = rates["shared"] > _LEAST_CONFLICT_SLOWDOWN * rates["conflict"]
+    verdict = _compare(1 / rates["shared"], 1 / rates["l1"], equal_within) if control_held else None
+    sheet.answer("shared_throughput", verdict, rates)
 
 
-def _throughput(readings: Readings) -> dict[str, Floats]:
-    """Bytes per cycle and SM by round, at whichever width of load does better."""
-    return {
-        case: max(
-            (
-                _WARP * width / readings.cycles_per_load("throughput", case, width)
-                for width in readings.settings("throughput", case)
-            ),
-            key=lambda rates: float(np.nanmean(rates)),
-        )
-        for case in ("shared", "l1", "conflict")
-    }
-
-
-def _compare(shared_cost: float, l1_cost: float, equal_within: float) -> str:
-    if abs(shared_cost - l1_cost) <= equal_within * l1_cost:
-        return "no, equal"
-    return "yes" if shared_cost < l1_cost else "no, slower"
-
-
-def _ladder(ladder: Rows, mean: dict[str, float], mhz: float) -> Answer:
-    ordered = _CONTRAST * mean["l1"] < mean["l2_near"] and 1.1 * mean["l2_near"] < mean["dram"]
-    rungs = ", ".join(f"{row['level']} {row['cycles']:.0f}" for row in ladder)
-    return Answer(
-        "What does each level cost, in cycles?",
-        rungs if ordered else INCONCLUSIVE,
-        f"Dependent loads at {mhz:.0f} MHz, less the timer's overhead",
-        f"The same line costs {mean['dram']:.0f} cycles cold, {mean['l2_near']:.0f} past L1 and "
-        f"{mean['l1']:.0f} through it",
-    )
-
-
-def _shared_latency(mean: dict[str, float], equal_within: float) -> Answer:
-    # The method must find one memory equal to itself, and the loads must really hit in L1.
-    sound = (
-        abs(mean["read_only"] - mean["l1"]) <= equal_within * mean["l1"]
-        and _CONTRAST * mean["l1"] < mean["l2_near"]
-    )
-    return Answer(
-        "Has shared memory a lower latency than L1?",
-        _compare(mean["shared"], mean["l1"], equal_within) if sound else INCONCLUSIVE,
-        f"{mean['shared']:.1f} against {mean['l1']:.1f} cycles",
-        f"ld.nc, which hits in the same L1, must come out equal: {mean['read_only']:.1f}",
-    )
-
-
-def _shared_throughput(by_round: dict[str, Floats], equal_within: float) -> Answer:
-    shared, l1, conflict = (float(np.nanmean(by_round[k])) for k in ("shared", "l1", "conflict"))
-    sound = shared > _CONFLICT_SLOWDOWN * conflict
-    return Answer(
-        "Has shared memory a higher throughput than L1?",
-        _compare(1 / shared, 1 / l1, equal_within) if sound else INCONCLUSIVE,
-        f"{shared:.0f} against {l1:.0f} B per cycle and SM",
-        f"A two-way bank conflict must show: {conflict:.0f} B per cycle",
-    )
+def _compare(cost: float, l1_cost: float, equal_within: float) -> str:
+    """Whether a memory is cheaper than L1."""
+    if abs(cost - l1_cost) <= equal_within * l1_cost:
+        return _EQUAL
+    return "yes" if cost < l1_cost else "no, slower"
