@@ -36,5 +36,6 @@ def test_a_task_feeds_each_result_to_its_next_operation(op, policy, architecture
 def test_no_task_waits_for_the_answer_of_the_one_before(policy, architecture):
     instructions = sass.disassemble("makespan.cu", architecture)[f"{policy}_load"]
     wide = [each for each in instructions if re.match(r"(ATOM|RED)G?\.E\.ADD\.64", each)]
-    assert wide
-    assert all(each.startswith("RED") for each in wide)
+    assert any(each.startswith("RED") for each in wide)
+    # Only a block's entry into the plan waits for a reply.
+    assert sum(each.startswith("ATOM") for each in wide) == (policy == "planned")

@@ -3,6 +3,8 @@
 import gc
 import re
 import runpy
+import subprocess
+import sys
 import weakref
 
 import numpy as np
@@ -68,6 +70,41 @@ def test_tasks_run_on_their_planned_sm(gpu, module, layout):
     plan = plan_tasks(layout, layout.lines())
     _, sms = run_plan(gpu, module, plan, "by_thread", (len(layout.sms),), (1,), 1)
     assert np.mean(sms == plan.sm_of_task) > 0.9
+
+
+def test_a_plan_serves_graph_replays_between_launches_of_other_shapes(gpu, module, layout):
+    plan, stream = plan_tasks(layout, layout.lines()), gpu.cupy.cuda.Stream()
+    kernel = module.get_function("by_thread")
+    arguments = plan.argument(), *gpu.cupy.zeros((2, len(plan.sm_of_task)), np.uint32)
+    with stream:
+        stream.begin_capture()
+        kernel((5000,), (256,), arguments)
+        graph = stream.end_capture()
+        for blocks in range(1, 201):
+            graph.launch()
+            graph.launch()
+            kernel((blocks,), (1024,), arguments)
+        assert (arguments[1].get() == 600).all()
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        ("blocks_return", "every block must call"),
+        ("threads_return", "every thread must call"),
+        ("two_calls", "one plan at once"),
+        ("two_streams", "one plan at once"),
+        ("two_graph_instances", "one plan at once"),
+    ],
+)
+def test_a_misused_plan_stops_the_launch(gpu, misuse, message):
+    # A failed assertion ends the CUDA context, so each case needs a process.
+    command = [sys.executable, "-m", "tests.placement.misuse_plan", misuse]
+    done = subprocess.run(
+        command, cwd=paths.ROOT, capture_output=True, text=True, timeout=60, check=False
+    )
+    assert done.returncode != 0
+    assert message in done.stdout + done.stderr
 
 
 def test_contents_stay_and_the_map_keeps_its_buffer(gpu):

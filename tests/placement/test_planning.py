@@ -227,5 +227,5 @@ def test_bad_arguments_are_named(call, message):
 
 
 def test_the_header_stands_alone():
-    assert "#include" not in header()
+    assert '#include "' not in header()
     assert (include_dir() / "l2atlas_plan.cuh").is_file()

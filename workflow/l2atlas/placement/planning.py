@@ -19,7 +19,7 @@ from l2atlas.models.scheduling.occupancy import assign_at_occupancy, assign_even
 from l2atlas.placement.layout import Layout, on_host
 
 _PLAN = np.dtype(
-    [(name, "u8") for name in ("tasks", "first", "counters")]
+    [(name, "u8") for name in ("tasks", "first", "counters", "arrivals")]
     + [(name, "u4") for name in ("sm_limit", "shares_per_sm")]
 )
 _MAX_SHARES = 1 << 16
@@ -55,8 +55,9 @@ class Plan:
         cupy = import_cupy()
         tasks, first = self.queues()
         with on_device(self.layout.device):
-            host = (tasks, first, np.zeros(len(first) + 1))
-            arrays = [cupy.asarray(values.astype(np.uint32)) for values in host]
+            counters = np.zeros(len(first) + 1)
+            arrays = [cupy.asarray(values.astype(np.uint32)) for values in (tasks, first, counters)]
+            arrays.append(cupy.zeros(1, np.uint64))
             cupy.cuda.get_current_stream().synchronize()  # The kernel may use another stream.
         return arrays
 
