@@ -11,6 +11,7 @@ import resource
 import shutil
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from l2atlas import paths
@@ -141,7 +142,9 @@ def trial(arm):
 
 
 def main():
-    load_part("map", "probe")  # Once, rather than in each fork.
+    # Import these once, rather than in each fork.
+    load_part("map", "probe")
+    import_module("scipy.cluster.hierarchy")
     CONFIG["map"]["lines"] += 1
     assert not in_fork(planned()[0])  # An observation with other settings, to be kept.
     CONFIG["map"]["lines"] -= 1
