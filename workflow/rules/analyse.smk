@@ -18,13 +18,14 @@ for experiment in NAMES:
         conda:
             "../envs/l2atlas.yaml"
         params:
+            job=run_job,
             experiment=experiment,
             analysis=constant(analysis_settings(experiment)),
             seed=PLAN.seeds["analysis"],
         message:
             f"Analysing {experiment} of {{wildcards.device}}, run {{wildcards.run}}"
         shell:
-            "{JOB} analyse --experiment {params.experiment} --analysis {params.analysis:q}"
+            "{params.job} analyse --experiment {params.experiment} --analysis {params.analysis:q}"
             " --seed {params.seed} --observations {input.observations:q} --model {output.model}"
             " 2>&1 | tee {log}"
 
@@ -45,12 +46,13 @@ for experiment in NAMES:
             conda:
                 "../envs/l2atlas.yaml"
             params:
+                job=run_job,
                 experiment=experiment,
                 analysis=constant(analysis_settings(experiment)),
             message:
                 f"Comparing the dies in {experiment}"
             shell:
-                "{JOB} compare --experiment {params.experiment} --analysis {params.analysis:q}"
+                "{params.job} compare --experiment {params.experiment} --analysis {params.analysis:q}"
                 " --models {input.models} --model {output.model} 2>&1 | tee {log}"
 
     rule:
@@ -77,12 +79,13 @@ for experiment in NAMES:
         conda:
             "../envs/l2atlas.yaml"
         params:
+            job=run_job,
             experiment=experiment,
             overview_dies=constant(PLAN.config.overview_dies),
         message:
             f"Writing the tables and figures of {experiment}"
         shell:
-            "{JOB} present --experiment {params.experiment} --models {input.models}"
+            "{params.job} present --experiment {params.experiment} --models {input.models}"
             " --borrowed {input.borrowed} --overview-dies {params.overview_dies:q}"
             " 2>&1 | tee {log}"
 
@@ -103,10 +106,13 @@ for experiment in NAMES:
             localrule: True
             conda:
                 "../envs/l2atlas.yaml"
+            params:
+                job=run_job,
             message:
                 f"Drawing {experiment} of {{wildcards.device}}, run {{wildcards.run}}"
             shell:
-                "{JOB} draw --model {input.model} --borrowed {input.borrowed} 2>&1 | tee {log}"
+                "{params.job} draw --model {input.model} --borrowed {input.borrowed}"
+                " 2>&1 | tee {log}"
 
     rule:
         name:

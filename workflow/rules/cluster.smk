@@ -14,13 +14,14 @@ if PLAN.nodes:
         resources:
             **CAMPAIGN.resources(),
         params:
+            job=run_gpu_job,
             request=CAMPAIGN.request,
             exclude=constant(PLAN.config.exclude),
             allow_busy=json.dumps(PLAN.config.allow_busy),
         message:
             "Measuring every GPU of {wildcards.node}"
         shell:
-            "{GPU_JOB} node --node {wildcards.node} --request {params.request:q}"
+            "{params.job} node --node {wildcards.node} --request {params.request:q}"
             " --exclude {params.exclude:q} --allow-busy {params.allow_busy}"
             " --started {wildcards.started} 2>&1 | tee {log}"
 

@@ -32,8 +32,6 @@ with exit_on_failure():
     if INVOCATION.is_main:
         folder_lock.hold(Path.cwd())
     PLAN = WorkPlan(config, INVOCATION)
-    JOB = job_command(in_conda=INVOCATION.uses_conda)
-    GPU_JOB = job_command(in_conda=False)  # This Python has the CuPy that suits the driver.
 
 CAMPAIGN = Campaign(PLAN)
 TEMPLATES = sorted(path for path in paths.TEMPLATES.rglob("*") if path.is_file())
@@ -46,6 +44,15 @@ wildcard_constraints:
     repeat=r"\d+",
     node=r"[^/]+",
     probes=r"[^/.]+",
+
+
+# Snakemake does not track a param that takes `output`, so another path to Python reruns nothing.
+def run_job(wildcards, output):
+    return job_command(in_conda=INVOCATION.uses_conda)
+
+
+def run_gpu_job(wildcards, output):
+    return job_command(in_conda=False)  # This Python has the CuPy that suits the driver.
 
 
 @cache

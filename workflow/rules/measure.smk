@@ -22,6 +22,7 @@ for experiment in sources(*NAMES):
         resources:
             **PLAN.gpu_claims(),
         params:
+            job=run_gpu_job,
             experiment=experiment,
             seed=PLAN.seeds["probe"],
             settings=constant(json.dumps(PLAN.everything.settings[experiment])),
@@ -29,7 +30,7 @@ for experiment in sources(*NAMES):
         message:
             f"Measuring {experiment} on {{wildcards.device}}, repeat {{wildcards.repeat}}"
         shell:
-            "{GPU_JOB} probe --experiment {params.experiment} --device {wildcards.device}"
+            "{params.job} probe --experiment {params.experiment} --device {wildcards.device}"
             " --run {wildcards.run} --repeat {wildcards.repeat} --seed {params.seed}"
             " --settings {params.settings:q} --allow-busy {params.allow_busy}"
             " --receipt {output.receipt} 2>&1 | tee {log}"

@@ -17,11 +17,12 @@ rule summarise:
     conda:
         "../envs/l2atlas.yaml"
     params:
+        job=run_job,
         experiments=PLAN.included,
     message:
         "Writing the summary and the verdicts"
     shell:
-        "{JOB} summarise --experiments {params.experiments} --models {input.models}"
+        "{params.job} summarise --experiments {params.experiments} --models {input.models}"
         " 2>&1 | tee {log}"
 
 
@@ -42,13 +43,14 @@ rule report_page:
     conda:
         "../envs/l2atlas.yaml"
     params:
+        job=run_job,
         experiments=PLAN.included,
         skipped=lambda wildcards: [file.for_the_report() for file in PLAN.stored.skipped],
         overview_dies=constant(PLAN.config.overview_dies),
     message:
         "Writing {output.html}"
     shell:
-        "{JOB} page --experiments {params.experiments} --models {input.models}"
+        "{params.job} page --experiments {params.experiments} --models {input.models}"
         " --skipped {params.skipped:q} --overview-dies {params.overview_dies:q}"
         " --html {output.html} 2>&1 | tee {log}"
 
@@ -64,10 +66,13 @@ rule simulators:
     localrule: True
     conda:
         "../envs/l2atlas.yaml"
+    params:
+        job=run_job,
     message:
         "Describing each die for simulators"
     shell:
-        "{JOB} simulators --models {input.models} --folder {output.folder} 2>&1 | tee {log}"
+        "{params.job} simulators --models {input.models} --folder {output.folder}"
+        " 2>&1 | tee {log}"
 
 
 rule artifact:
@@ -83,9 +88,10 @@ rule artifact:
     conda:
         "../envs/l2atlas.yaml"
     params:
+        job=run_job,
         config=constant(PLAN.config.model_dump_json()),
     message:
         "Packing {output}"
     shell:
-        "{JOB} pack --config {params.config:q} --observations {input.observations:q}"
+        "{params.job} pack --config {params.config:q} --observations {input.observations:q}"
         " --derived {input.derived} --archive {output.archive} 2>&1 | tee {log}"

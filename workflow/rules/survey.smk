@@ -19,6 +19,7 @@ rule survey:
     conda:
         "../envs/l2atlas.yaml"
     params:
+        job=run_job,
         experiments=sources(*PLAN.included),
         run=PLAN.config.run,
         nodes=PLAN.config.nodes,
@@ -27,7 +28,7 @@ rule survey:
     message:
         "Writing the coverage and fleet tables"
     shell:
-        "{JOB} survey --experiments {params.experiments} --observations {input.observations:q}"
+        "{params.job} survey --experiments {params.experiments} --observations {input.observations:q}"
         " --run {params.run} --nodes {params.nodes} --maps {input.maps}"
         " --bandwidths {input.bandwidths} 2>&1 | tee {log}"
 
@@ -44,8 +45,9 @@ rule inventory:
     conda:
         "../envs/l2atlas.yaml"
     params:
+        job=run_job,
         hosts=lambda wildcards: repr(hosts.read_all()),
     message:
         "Listing where each die is"
     shell:
-        "{JOB} inventory --table {output.table} 2>&1 | tee {log}"
+        "{params.job} inventory --table {output.table} 2>&1 | tee {log}"
