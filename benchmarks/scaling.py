@@ -94,11 +94,11 @@ def distinct_dies():
 
 def pairs(count, folder):
     """Sorting dies of an H100's shape by floor plan, and what comparing every pair would cost."""
-    settings = load_config()["die_identity"]["analysis"]
+    settings = load_config().die_identity.analysis
     fingerprints = list(itertools.islice(distinct_dies(), count))
-    dies = Fleet(fingerprints, Thresholds(**settings["thresholds"]))
+    dies = Fleet(fingerprints, Thresholds(**settings.thresholds.model_dump()))
     started = time.process_time()
-    plans = dies.floor_plans(settings["candidates"])
+    plans = dies.floor_plans(settings.candidates)
     seconds = time.process_time() - started
     all_pairs = count * (count - 1) // 2
     report(

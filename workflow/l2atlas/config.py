@@ -73,10 +73,6 @@ class Config(Section):
         settings: SettingsT = getattr(self, experiment.name)
         return settings
 
-    def __getitem__(self, key: str) -> Any:
-        """A key's value as plain data."""
-        return self.model_dump(include={key})[key]
-
 
 _SECTIONS: dict[str, Any] = {name: describe(name).settings for name in NAMES}
 _WholeConfig = create_model("Config", __base__=Config, **_SECTIONS)

@@ -52,8 +52,9 @@ for experiment in NAMES:
             message:
                 f"Comparing the dies in {experiment}"
             shell:
-                "{params.job} compare --experiment {params.experiment} --analysis {params.analysis:q}"
-                " --models {input.models} --model {output.model} 2>&1 | tee {log}"
+                "{params.job} compare --experiment {params.experiment}"
+                " --analysis {params.analysis:q} --models {input.models} --model {output.model}"
+                " 2>&1 | tee {log}"
 
     rule:
         name:

@@ -28,8 +28,8 @@ rule survey:
     message:
         "Writing the coverage and fleet tables"
     shell:
-        "{params.job} survey --experiments {params.experiments} --observations {input.observations:q}"
-        " --run {params.run} --nodes {params.nodes} --maps {input.maps}"
+        "{params.job} survey --experiments {params.experiments} --run {params.run}"
+        " --observations {input.observations:q} --nodes {params.nodes} --maps {input.maps}"
         " --bandwidths {input.bandwidths} 2>&1 | tee {log}"
 
 
