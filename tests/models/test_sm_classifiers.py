@@ -139,6 +139,14 @@ def test_a_large_change_of_spread_gives_no_sure_and_wrong_answer():
         assert np.all((answers == model.sms) | (answers == UNSURE))
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_interrupted_line_changes_no_answer():
+    rng, die = np.random.default_rng(0), partitioned_die()
+    model, test = trained(die, rng), probes(die, 48, rng)
+    test[:, 3, -1] += 4000
+    assert model.predict(test).tolist() == die.sms.tolist()
+
+
 def test_a_step_is_fitted_out_of_lines_of_nearly_one_latency():
     shapes = np.array([[-3, -1, 1, 3], [-6, -2, 2, 6]])
     model = AnyPagesClassifier(np.arange(2), np.add(shapes, [[300], [300.01]])[:, None], 0.3)

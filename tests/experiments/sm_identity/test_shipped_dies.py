@@ -1,4 +1,4 @@
-"""The dies that are hardest to name SMs on, as measured and after a step of the clock."""
+"""The dies that are hardest to name SMs on."""
 
 import numpy as np
 import pytest

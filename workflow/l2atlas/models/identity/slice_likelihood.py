@@ -23,20 +23,26 @@ UPPER = np.triu_indices(QUARTERS)
 MOST_CLOCK_CHANGE = 0.02  # As a share of a load's latency.
 
 # Standard deviations, in cycles, that are added to the scatter seen in training.
-_SHAPE_CHANGES = (0.3, 0.1, 0.02)  # Each is tried, and the likeliest is kept.
-_LATENCY_JITTER = 0.03
-_ROUGH_LATENCY, _ROUGH_SHAPE = 2.0, 0.5  # Before any fit.
-_FITTING_LATENCY = 0.2  # While the clock is being fitted.
-# Only part of a load runs on L2's clock, so differences stretch by more than the whole does.
+_ROUGH_LATENCY, _ROUGH_SHAPE = 2.0, 0.5  # While the clock and the drift are unknown.
+_FITTING_LATENCY = 0.2  # While the clock is being refined.
+_LATENCY_JITTER = 0.03  # Afterwards.
+_SHAPE_CHANGES = (0.3, 0.1, 0.02)  # Afterwards. Each is tried, and the likeliest is kept.
+
+# Only part of a load runs on L2's clock. So when all latencies grow by 1%, their differences grow
+# by one of these percentages.
 _STRETCH_PER_CHANGE = np.linspace(1, 2.5, 4, dtype=np.float32)
-_VOTE_CYCLES, _VOTES_FOR_NO_CHANGE = 0.1, 2
 _USUAL_SHIFT = 0.05  # Cycles: the scale of the Cauchy prior on the clock's shift.
-_UNKNOWN_SLICE = np.exp(-6.0)  # The density of a line in a slice that training never met.
-# A few slices change their latency between processes, so no slice may count for more than this
-# log likelihood. Lines of a probe that agree in latency and spread are taken to be one slice.
-_MOST_PER_SLICE, _SAME_LATENCY, _SAME_SPREAD = 11.0, 0.15, 1.0
-# For speed, the rough steps use only the first lines, and only the best SMs are fitted.
-_ROUGH_LINES, _CANDIDATES, _LINES_AT_ONCE = 32, 8, 384
+_VOTE_CYCLES = 0.1  # The bin width of the first estimate of that shift.
+_VOTES_FOR_NO_CHANGE = 2  # They decide where a probe has very few lines.
+
+_UNKNOWN_SLICE = -6.0  # The log density of a line in a slice that training never met.
+# A few slices change their latency between processes, so one may cost only this log likelihood.
+_MOST_PER_SLICE = 11.0
+_SAME_LATENCY, _SAME_SPREAD = 0.15, 1.0  # Cycles. Lines that agree so well count as one slice.
+
+# These save time. The rough steps use only the first lines, and only the best SMs are fitted.
+_ROUGH_LINES, _CANDIDATES = 32, 8
+_LINES_AT_ONCE = 384
 
 
 class Verdicts(NamedTuple):
@@ -74,22 +80,30 @@ class SliceLikelihood:
         """From [probe, line, quarter]. No probe's verdict depends on the others."""
         if not len(probes):
             return Verdicts(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
-        lines = (probes - self._origin).astype(np.float32)
+        lines = self._winsorised((probes - self._origin).astype(np.float32))
         batches = np.array_split(lines, min(len(lines), 1 + lines[..., 0].size // _LINES_AT_ONCE))
         return Verdicts(*map(np.concatenate, zip(*map(self._judge, batches), strict=True)))
+
+    def _winsorised(self, lines: Floats) -> Floats:
+        """An interrupted line is pulled in, so that it cannot dominate the probe's averages."""
+        most_latency = np.abs(_latency(self._centres)).max() + 2 * MOST_CLOCK_CHANGE * self._origin
+        most_shape = 2 * np.abs(_shape(self._centres)).max() + 1
+        latency = np.clip(_latency(lines), -most_latency, most_latency)
+        return latency[..., None] + _shape(np.clip(_shape(lines), -most_shape, most_shape))
 
     def _judge(self, lines: Floats) -> Verdicts:
         candidates = self._candidates(lines)
         nuisance = _vote_on_clock(lines, self._centres[candidates], self._origin)
-        for some_lines in (_ROUGH_LINES, None):
-            nuisance = self._refit(lines, some_lines, candidates, nuisance)
+        for first_lines in (_ROUGH_LINES, None):
+            nuisance = self._refit(lines, first_lines, candidates, nuisance)
 
         count, by_change = lines.shape[1], []
         for change, gaussians in zip(_SHAPE_CHANGES, self._widened, strict=True):
             # The drift has a Gaussian prior, which is half as wide as the change of a slice.
-            trust = count / (count + 4 * (1 + self._line_variance / change**2))
-            corrected = _without_clock(lines, nuisance) - trust * nuisance.drift
+            shrinkage = count / (count + 4 * (1 + self._line_variance / change**2))
+            corrected = _without_clock(lines, nuisance) - shrinkage * nuisance.drift
             by_change.append(_log_density(_monomials(corrected), gaussians[candidates]))
+        # The change that suits the best candidate applies to all, so that they stay comparable.
         stacked, probe = np.array(by_change), np.arange(len(lines))
         log_likelihoods = stacked[stacked.sum(axis=-1).max(axis=-1).argmax(axis=0), probe]
 
@@ -103,6 +117,7 @@ class SliceLikelihood:
         monomials = _monomials(_without_common_shape(lines)[:, :_ROUGH_LINES])
         rows = monomials.reshape(-1, monomials.shape[-1])
         nearest = reduce(np.maximum, (rows @ of_slice for of_slice in self._rough))
+        nearest = np.maximum(nearest, _UNKNOWN_SLICE)
         scores = nearest.reshape(*monomials.shape[:2], -1).sum(axis=1)
         return np.asarray(np.argsort(-scores, axis=1, kind="stable")[:, :_CANDIDATES])
 
@@ -115,18 +130,13 @@ class SliceLikelihood:
         slices = log_densities.argmax(axis=-1)
         residuals = corrected - self._centres[candidates[..., None], slices]
 
-        def weights(distances: Floats, scale: float) -> Floats:
-            """Cauchy weights, which ignore lines in unknown slices and in slices that moved."""
-            return np.asarray(1 / (1 + (distances / scale) ** 2) ** 2)
-
-        weight = weights(_latency(residuals), _FITTING_LATENCY)
         x, y = _from_average(lines)[:, None, :count], _latency(residuals)
+        # Robust weights ignore the lines of unknown slices, and of slices that moved.
+        weight = 1 / (1 + (y / _FITTING_LATENCY) ** 2) ** 2
         shift = last.shift + _total(weight * y) / _total(weight)
         stretch = last.stretch + _total(weight * x * y) / (_total(weight * x**2) + 1)
         # TPCs can differ by a mere offset. Only the stretch tells a change of clock from that.
-        limits = np.sort(
-            [factor * shift / self._origin for factor in _STRETCH_PER_CHANGE[[0, -1]]], axis=0
-        )
+        limits = np.sort(np.multiply.outer(_STRETCH_PER_CHANGE[[0, -1]], shift / self._origin), 0)
         drift = weight[..., None, :] @ _shape(residuals) / _total(weight)[..., None]
         return _Nuisance(shift, np.clip(stretch, *limits), drift)
 
@@ -141,15 +151,16 @@ def _vote_on_clock(lines: Floats, centres: Floats, usual_latency: float) -> _Nui
     pairs = np.flatnonzero((np.abs(slower_by) < limit) & (squares < (3 * _ROUGH_SHAPE) ** 2))
     weights = np.exp(-squares.take(pairs) / (2 * _ROUGH_SHAPE**2))
     voter = pairs // centres.shape[2]  # An index into [probe, candidate, line].
-    lever = np.broadcast_to(_from_average(lines)[:, None, :_ROUGH_LINES], squares.shape[:3])
+    offset = np.broadcast_to(_from_average(lines)[:, None, :_ROUGH_LINES], squares.shape[:3])
 
+    # One histogram of shifts for each probe, candidate and stretch, with no shift at bin `zero`.
     zero = int(2 * limit / _VOTE_CYCLES) + 1
     shape = (*centres.shape[:2], 2 * zero)
     zero_bins = voter // voters.shape[2] * shape[-1] + zero
-    bins, lever = slower_by.take(pairs) / _VOTE_CYCLES, lever.take(voter)
+    bins, offset = slower_by.take(pairs) / _VOTE_CYCLES, offset.take(voter)
     stretches, by_stretch = _STRETCH_PER_CHANGE / usual_latency, []
     for stretch in stretches:
-        cells = zero_bins + np.rint(bins / np.maximum(1 + stretch * lever, 0.6)).astype(np.int64)
+        cells = zero_bins + np.rint(bins / np.maximum(1 + stretch * offset, 0.6)).astype(np.int64)
         votes = np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(np.float32)
         votes[..., zero] += _VOTES_FOR_NO_CHANGE
         votes[..., 1:-1] += (votes[..., :-2] + votes[..., 2:]) / 2
@@ -171,6 +182,7 @@ def _compare(log_likelihoods: Floats, costs: Floats, same_slice: Floats) -> tupl
     totals = (share * losses).sum(axis=-1) + costs
     probe, best = np.arange(len(totals)), totals.argmin(axis=1)
     variances = (share * (losses - losses[probe, best, None]) ** 2).sum(axis=-1)
+    # The 1 keeps two SMs with identical slices from getting a margin of 0 / 0.
     margins = (totals - totals[probe, best, None]) / np.sqrt(variances + 1)
     margins[probe, best] = np.inf
     return best, margins.min(axis=1)
@@ -241,4 +253,4 @@ def _log_density(monomials: Floats, gaussians: Floats) -> Floats:
     densities = gaussians.swapaxes(-1, -2) @ monomials.swapaxes(-1, -2)
     # Far slices are clipped, since subnormal numbers are slow.
     np.exp(np.clip(densities, -60, 60, out=densities), out=densities)
-    return np.asarray(np.log(densities.sum(axis=-2) + _UNKNOWN_SLICE))
+    return np.asarray(np.log(densities.sum(axis=-2) + math.exp(_UNKNOWN_SLICE)))
