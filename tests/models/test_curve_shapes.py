@@ -112,6 +112,12 @@ def test_two_sizes_on_a_coarse_grid_make_a_level(seed):
     assert [plateau.up_to_bytes for plateau in found[:2]] == sizes[[10, 12]].tolist()
 
 
+def test_the_last_stair_of_a_rising_zoom_is_no_plateau():
+    cycles = np.repeat([66.0, 100, 133, 152, 171, 180], [40, 1, 12, 6, 6, 2])
+    (cache,) = find_plateaus(48_000 + 256 * np.arange(len(cycles)), cycles)
+    assert (cache.cycles, cache.up_to_bytes) == (66, 48_000 + 256 * 39)
+
+
 def test_a_dense_grid_on_a_creep_does_not_raise_the_level():
     sizes = [*MIB * 2.0 ** np.arange(5), *np.linspace(20 * MIB, 50 * MIB, 120), 99 * MIB, 200 * MIB]
     corners = [(MIB, 200), (16 * MIB, 200), (40 * MIB, 218), (45 * MIB, 500), (200 * MIB, 500)]

@@ -36,7 +36,7 @@ def find_layout(head: list[str], options: ReadOptions) -> Layout:
             numbers = [bool(re.fullmatch(NUMBER, cell)) for cell in cells]
             if not options.columns and not any(numbers[:2]) and _is_header(cells):
                 header = at
-            elif header is not None and any(numbers):
+            elif header is not None and sum(numbers) > 1:
                 return Layout(separator, header + 1, lines[header], cells)
             elif any(numbers) and not head[at].lstrip().startswith("#"):
                 kind = (separator, 0 if options.has_range else len(cells), numbers[0])

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from l2atlas.arrays import Ints
 from l2atlas.errors import InputError
 from l2atlas.readers.layout import NUMBER, PADDING, find_layout
 from l2atlas.readers.options import ReadOptions
@@ -39,8 +40,7 @@ def read_parquet(content: bytes) -> pd.DataFrame:
         refuse_if_too_large(size := size + batch.nbytes)
         batches.append(batch)
     table = pa.Table.from_batches(batches, file.schema_arrow)
-    columns = [pa.nulls(len(c)) if pa.types.is_nested(c.type) else c for c in table.columns]
-    return _frame(columns, table.column_names, 1 + np.arange(len(table)))
+    return _frame(table.columns, table.column_names, 1 + np.arange(len(table)))
 
 
 def read_text(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, list[int]]:
@@ -71,10 +71,10 @@ def read_text(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, list[
         refuse_if_too_large(rows=(width - 1) * len(lines))
         body = "\n".join(line + separator * (width - 1 - line.count(separator)) for line in lines)
     refuse_if_too_large(columns=width)
-    names = [*names, *map(str, range(len(names) + 1, width + 1))][:width]
-    table, others = _parse(body, separator, names, above)
+    numbered = [*names, *map(str, range(len(names) + 1, width + 1))][:width]
+    table, others = _parse(body, separator, numbered, above)
 
-    if others and not options.columns:
+    if others and names and not options.columns:
         row, count = next(iter(others.items()))
         cause = "a cell is missing" if count < width else "a number holds the separator"
         raise InputError(
@@ -116,7 +116,13 @@ def _parse(
     return _frame(table.columns, names, above + rows), widths
 
 
-def _frame(columns: list[Any], names: list[str], rows: Any) -> pd.DataFrame:
-    texts = [pc.utf8_trim(column.cast(pa.string()).fill_null(""), PADDING) for column in columns]
-    frame: pd.DataFrame = pa.table(texts, list(map(str, range(len(texts))))).to_pandas()
+def _frame(columns: list[Any], names: list[str], rows: Ints) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(enumerate(map(_as_text, columns))))
     return frame.set_axis(names, axis="columns").set_axis(rows)
+
+
+def _as_text(column: Any) -> Any:
+    try:
+        return pc.utf8_trim(column.cast(pa.string()).fill_null(""), PADDING).to_pandas()
+    except pa.ArrowException:  # A list or a blob in a Parquet file matters only if it is needed.
+        return [""] * len(column)

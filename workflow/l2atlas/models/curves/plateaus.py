@@ -19,7 +19,8 @@ from l2atlas.sizes import format_size
 _MIN_STEP = np.log(1.15)  # Levels of a memory hierarchy differ by more; ripple and TLBs, by less.
 _MIN_WIDTH = np.log(1.25)  # A narrower flat stretch is a shoulder on the way to the next level.
 _MAX_CREEP = 0.25  # TLB misses raise latency with a lower slope than this; a full cache, a higher.
-_MIN_ALARM, _SIGMAS = 0.05, 5  # CUSUM's threshold is 5%, or this many times the noise.
+_MIN_ALARM = 0.05  # The least threshold of the CUSUM test.
+_SIGMAS = 5  # Every threshold is at least this many times the noise.
 _KNEE_SHARE = 0.05  # A plateau ends where this share of the step to the next has been climbed.
 _MAX_BURST = 4  # The largest ratio of sizes that one disturbance is taken to span.
 
@@ -35,14 +36,14 @@ class Plateau:
 def find_plateaus(sizes: Ints, cycles: Floats) -> list[Plateau]:
     """In order of size. Sizes may come in any order, and more than once."""
     sizes, cycles = _checked_curve(sizes, cycles)
-    alarm = _alarm(cycles)
-    step = max(_MIN_STEP, alarm)
+    scatter = _scatter(cycles)
+    step = max(_MIN_STEP, scatter)
     kept = ~_slower_than_larger_sizes(cycles, step)
     sizes, cycles = sizes[kept], cycles[kept]
     x, fit = np.log(sizes), isotonic_regression(without_spikes(np.log(cycles))).x
 
     stretches: list[slice] = []
-    for stretch in _flat_stretches(x, fit, alarm):
+    for stretch in _flat_stretches(x, fit, scatter):
         if stretches and fit[stretch.start] - fit[stretches[-1].stop - 1] < step:
             stretches[-1] = slice(stretches[-1].start, stretch.stop)
         else:
@@ -54,11 +55,11 @@ def find_plateaus(sizes: Ints, cycles: Floats) -> list[Plateau]:
         following = stretches[index + 1] if index + 1 < len(stretches) else slice(-1, None)
         if fit[following][0] - fit[last] >= step:
             limit = level + _KNEE_SHARE * (_level(x[following], cycles[following]) - level)
-            last = max(last, int(np.searchsorted(fit, np.log(limit))) - 1)
+            last = max(last, int(np.searchsorted(fit[: following.start], np.log(limit))) - 1)
             next_bytes = int(sizes[last + 1])
         else:
             # TLB misses go on growing past the last cache, so its level is where the curve settles.
-            settled = x[fit > np.median(fit[-3:]) - alarm / 2][0]
+            settled = x[fit > np.median(fit[-3:]) - max(_MIN_ALARM, scatter) / 2][0]
             tail = x >= max(x[first], min(settled, x[-1] - _MIN_WIDTH))
             level, last, next_bytes = _level(x[tail], cycles[tail]), -1, None
         plateaus.append(Plateau(level, int(sizes[first]), int(sizes[last]), next_bytes))
@@ -68,7 +69,7 @@ def find_plateaus(sizes: Ints, cycles: Floats) -> list[Plateau]:
 def summarise_curve(sizes: Ints, cycles: Floats) -> dict[str, Any]:
     """What `l2atlas analyze` prints about a curve. One that is far from monotone is refused."""
     sizes, cycles = _checked_curve(sizes, cycles)
-    step = max(_MIN_STEP, _alarm(cycles))
+    step = max(_MIN_STEP, _scatter(cycles))
     slow = _slower_than_larger_sizes(cycles, step)
     _refuse_falls(sizes, cycles, slow, step)
     plateaus = find_plateaus(sizes, cycles)
@@ -93,8 +94,9 @@ def _checked_curve(sizes: Ints, cycles: Floats) -> tuple[Ints, Floats]:
     return sizes, cycles
 
 
-def _alarm(cycles: Floats) -> float:
-    return max(_MIN_ALARM, _SIGMAS * noise_of(np.log(cycles)))
+def _scatter(cycles: Floats) -> float:
+    """The largest change in log latency that noise explains."""
+    return _SIGMAS * noise_of(np.log(cycles))
 
 
 def _slower_than_larger_sizes(cycles: Floats, step: float) -> Mask:
@@ -117,30 +119,30 @@ def _refuse_falls(sizes: Ints, cycles: Floats, slow: Mask, step: float) -> None:
             )
 
 
-def _flat_stretches(x: Floats, fit: Floats, alarm: float) -> Iterator[slice]:
+def _flat_stretches(x: Floats, fit: Floats, scatter: float) -> Iterator[slice]:
     """The stretches between CUSUM's alarms, without the climbs at their ends."""
     if len(x) < 2:
         return
     # In a zoom on one knee, flat means much flatter than the curve as a whole.
     excess = fit - x * max(_MAX_CREEP, float(np.ptp(fit) / np.ptp(x)) / 2)
-    start = 0
+    alarm, start = max(_MIN_ALARM, scatter), 0
     while start < len(x):
         cusum = excess[start:] - np.minimum.accumulate(excess[start:])
         stop = start + int(np.argmax(np.append(cusum, np.inf) > alarm))
         window = excess[start:stop]
         last = start + int(np.argmax(np.maximum.accumulate(window) - window))
         first = start + int(np.argmax(excess[start : last + 1]))
-        at_an_end = start == 0 or stop == len(x)
-        if x[last] - x[first] >= _MIN_WIDTH or (at_an_end and _is_cut(x, fit, first, last, alarm)):
+        # The curve's ends may cut a level short. The fit is least certain there.
+        begins = start < (last - first) / 4 and fit[first] - fit[0] <= 2 * scatter
+        ends = len(x) - stop < (last - first) / 4 and fit[-1] - fit[last] <= 2 * scatter
+        is_cut = (begins or ends) and _is_level(x, fit, first, last, alarm)
+        if x[last] - x[first] >= _MIN_WIDTH or is_cut:
             yield slice(first, last + 1)
         start = stop
 
 
-def _is_cut(x: Floats, fit: Floats, first: int, last: int, alarm: float) -> bool:
-    """Whether a narrow stretch at an end of the curve is a level that the range of sizes cut off.
-
-    It is if latency climbs much more over an equal width beside it. On a ramp it would not.
-    """
+def _is_level(x: Floats, fit: Floats, first: int, last: int, alarm: float) -> bool:
+    """Whether latency climbs much more over an equal width beside a stretch, unlike on a ramp."""
     edges = x[first] + (x[last] - x[first]) * np.arange(-1, 3)
     before, inside, after = np.diff(np.interp(edges, x, fit))
     return bool(last - first >= 2 and max(before, after) > 2 * inside + alarm)
