@@ -7,7 +7,6 @@ import pytest
 
 from l2atlas import paths
 from l2atlas.experiments.slice_hash.scoring import hits
-from l2atlas.mapping.hash_cache import hash_cache
 from l2atlas.placement import map_buffer
 from l2atlas.sizes import GIB, MIB
 from tests.experiment_runs import figure_names, run
@@ -18,12 +17,10 @@ def result(gpu, tmp_path_factory):
     """It also leaves the hash in a cache folder of these tests' own."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        hash_cache.cache_clear()
         found = run("slice_hash", gpu, tmp_path_factory.mktemp("raw"))
         if found.unsupported:
             pytest.skip(found.unsupported)
         yield found
-    hash_cache.cache_clear()
 
 
 def test_the_hash_gives_unseen_pages_their_slices(result):
@@ -59,7 +56,6 @@ def test_a_wrong_hash_in_the_cache_is_replaced(gpu, result):
     kept = json.loads(path.read_text())
     wrong = json.dumps(kept | {"masks": [mask >> 1 for mask in kept["masks"]]})
     path.write_text(wrong)
-    hash_cache.cache_clear()
     after = map_buffer(array, seed=1)
     assert after.by_hash
     assert path.read_text() != wrong

@@ -13,6 +13,6 @@ def test_visits_are_serial_and_come_back_in_the_order_given(fake_gpu, visits):
     timetable = Timetable(open_gpu(0), array.data.ptr, rng)
     rows = rng.integers(len(timetable.sms), size=visits)
     lines = array.data.ptr + 128 * rng.integers(512, size=(visits, 4), dtype=np.uint64)
-    cycles = timetable.queue_visits("in_place", "load", rows, lines, 32)() / 32
+    cycles = timetable.turns("load", rows, lines, 32)
     true = machine.die.cycles["load"][rows[:, None], machine.memory.slice_of(lines)]
     assert np.ptp(cycles - true) < 1

@@ -4,7 +4,6 @@ import pytest
 from l2atlas.models.slices.rough_groups import (
     close_pairs,
     group_rough_profiles,
-    group_rough_sweeps,
     join_unconfirmed,
     steady_mean,
 )
@@ -26,9 +25,6 @@ def test_collisions_neither_join_slices_nor_hide_one(seed):
     assert np.array_equal(truth[typical][labels], truth)
     assert len(typical) < 80
     assert rms(found[labels] - exact[truth]) < rms(profiles - exact[truth]) / 2
-    labels, typical = group_rough_sweeps(np.split(profiles.T, 2), 0.25)
-    assert np.array_equal(truth[typical][labels], truth)
-    assert len(typical) < 80
 
 
 @pytest.mark.parametrize("telling", [0, 1])
@@ -37,7 +33,8 @@ def test_slices_that_only_one_sweep_tells_apart_are_not_joined(telling):
     truth = rng.integers(40, size=600)
     sweeps = 280 + rng.normal(0, 3, (2, 132, 5)) @ rng.normal(0, 1, (5, 20))[:, truth // 2]
     sweeps[telling] += 0.41 * (truth % 2)  # As Hopper's closest slices differ, in loads alone.
-    labels, typical = group_rough_sweeps(sweeps + rng.normal(0, 0.1, sweeps.shape), 0.25)
+    profiles = np.vstack(sweeps + rng.normal(0, 0.1, sweeps.shape)).T
+    labels, typical, _ = group_rough_profiles(profiles, 0.25)
     assert np.array_equal(truth[typical][labels], truth)
     assert len(typical) == 40
 

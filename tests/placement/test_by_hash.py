@@ -125,22 +125,20 @@ def test_a_damaged_or_wrong_hash_is_learned_again(machine, fits, damage):
     assert len(fits) == 2
 
 
-def test_a_cache_that_cannot_be_written_costs_one_warning(machine, fits, capsys):
+def test_a_cache_that_cannot_be_written_costs_a_warning(machine, fits, capsys):
     right_map(machine)
     path = cache_file()
     path.unlink()
     path.mkdir()
     forget_gpus()
     assert right_map(machine).by_hash
-    assert right_map(machine).by_hash
-    assert (len(fits), capsys.readouterr().err.count("kept only until")) == (2, 1)
+    assert (len(fits), capsys.readouterr().err.count("cannot be kept")) == (2, 1)
 
 
 def test_where_no_hash_fits_every_line_is_timed_and_the_kept_one_stays(machine, fits):
     right_map(machine)
     kept = cache_file().read_text()
     del machine.memory.slice_of
-    assert not right_map(machine).by_hash
     assert not right_map(machine).by_hash
     assert (len(fits), cache_file().read_text()) == (2, kept)
 

@@ -84,7 +84,7 @@ def test_a_clock_that_recovers_from_heavy_work_is_waited_for(machine, array):
 def test_a_clock_that_never_rests_is_blamed_within_two_seconds(machine, array):
     rng = np.random.default_rng(4)
     machine.disturb = lambda: setattr(machine.settings, "clock_factor", rng.uniform(0.8, 1))
-    with pytest.raises(DisturbedError, match="clock keeps changing"):
+    with pytest.raises(DisturbedError, match="moving clock"):
         map_buffer(array)
     assert machine.clock.ns < 2e9
 

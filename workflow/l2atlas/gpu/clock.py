@@ -18,31 +18,10 @@ TURN_RECORD = np.dtype([("cycles", "u8"), ("ns", "u8"), ("sm_before", "u4"), ("s
 _SPIN_CYCLES, _SPINS_PER_READING = 4_000_000, 5
 _STEADY_READINGS = 10
 _MAX_READINGS = 1000
-_SHORTEST_NS = 50_000  # A shorter record gives the clock too roughly.
 
 
 def megahertz(records: NDArray[Any]) -> Floats:
     return np.asarray(1e3 * records["cycles"] / np.maximum(records["ns"], 1))
-
-
-class ClockDrift:
-    """How far the clock has moved. Each GPC has its own, so an SM is compared only with itself."""
-
-    def __init__(self, sms: int) -> None:
-        self._first_mhz = np.full(sms, np.nan)
-        self.largest = 0.0  # The largest relative change in any launch, as the median over SMs.
-
-    @property
-    def mhz(self) -> float:
-        return float(np.nanmedian(self._first_mhz))
-
-    def add(self, records: NDArray[Any]) -> None:
-        """Add a launch, given as a TURN_RECORD for each SM."""
-        now = np.where(records["ns"] >= _SHORTEST_NS, megahertz(records), np.nan)
-        changes = np.sort(np.abs(now / self._first_mhz - 1))
-        if known := np.count_nonzero(np.isfinite(changes)):
-            self.largest = max(self.largest, float(changes[(known - 1) // 2]))
-        np.copyto(self._first_mhz, now, where=np.isnan(self._first_mhz))
 
 
 def spin(gpu: Gpu, cycles: int) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import FastMap
 from l2atlas.mapping.memory import Memory
-from l2atlas.mapping.steadiness import OTHER_WORK, Sentinel, retry
+from l2atlas.mapping.steadiness import DISTURBED, retry
 from l2atlas.models.resistant_line import resistant_line
 
 _SMS, _LINES, _STEPS = 16, 4, 32
@@ -23,36 +23,26 @@ def agrees(
     timetable: Timetable, fast_map: FastMap, memory: Memory, labels: Ints, rng: np.random.Generator
 ) -> bool:
     """Compare a sample of serial turns with the map. Raises DisturbedError if it cannot tell."""
+    rows = rng.permutation(len(timetable.sms))[:_SMS]
+    # The fast map's lines give the fit enough slices, however few the buffer has.
+    picks = rng.integers(len(labels), size=(len(rows), _LINES))
+    known = rng.integers(len(fast_map.lines), size=picks.shape)
+    lines = np.hstack([memory.addresses(picks), fast_map.lines[known]])
+    slices = np.hstack([labels[picks], fast_map.slice_of_line[known]])
+    mapped = np.array([fast_map.cycles[op][rows[:, None], slices] for op in OPERATIONS])
 
-    def attempt(tries: int) -> bool:
+    def time() -> Floats:
+        return np.array([timetable.turns(op, rows, lines, _STEPS) for op in OPERATIONS])
+
+    def attempt(_: int) -> bool:
         timetable.set_pace()
-        rows = rng.permutation(len(timetable.sms))[:_SMS]
-        # The fast map's lines give the fit enough slices, however few the buffer has.
-        picks = rng.integers(len(labels), size=(len(rows), _LINES))
-        known = rng.integers(len(fast_map.lines), size=picks.shape)
-        lines = np.hstack([memory.addresses(picks), fast_map.lines[known]])
-        slices = np.hstack([labels[picks], fast_map.slice_of_line[known]])
-        mapped = np.array([fast_map.cycles[op][rows[:, None], slices] for op in OPERATIONS])
-
-        sentinel = Sentinel(timetable, rng)
-        sentinel.queue()
-        timed = _time(timetable, rows, lines)
-        if _fits(mapped, timed):
+        if _fits(mapped, timed := time()):
             return True
-        again = _time(timetable, rows, lines)
-        sentinel.queue()
-        sentinel.require_steady()
-        repeating = np.mean(np.abs(again - timed) < _REPEAT_CYCLES)
-        if _fits(mapped, again) or repeating < _MIN_REPEATING:
-            raise DisturbedError(OTHER_WORK)
+        if np.mean(np.abs(time() - timed) < _REPEAT_CYCLES) < _MIN_REPEATING:
+            raise DisturbedError(DISTURBED)
         return False
 
     return retry(attempt, _PATIENCE_SECONDS)
-
-
-def _time(timetable: Timetable, rows: Ints, lines: Ints) -> Floats:
-    waits = [timetable.queue_turns("in_place", op, rows, lines, _STEPS) for op in OPERATIONS]
-    return np.array([wait() for wait in waits]) / _STEPS
 
 
 def _fits(mapped: Floats, timed: Floats) -> bool:

@@ -14,7 +14,7 @@ from l2atlas.gpu.context import DeviceArray
 from l2atlas.gpu.timetable import Timetable, seats_for
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import ROUGH_STEPS, FastMap
-from l2atlas.mapping.steadiness import retry
+from l2atlas.mapping.steadiness import DISTURBED, retry
 from l2atlas.models.resistant_line import resistant_line
 from l2atlas.models.statistics import rms_distances
 
@@ -73,8 +73,7 @@ class _Classifier:
         for number, team in enumerate(teams):
             first[team], rotation[team] = number * size, np.arange(len(team)) * size // len(team)
         seats = seats_for(first, size, rotation, self._phase)
-        waits = [timetable.queue("in_place", op, visited, seats, ROUGH_STEPS) for op in OPERATIONS]
-        launches = [wait() for wait in waits]
+        launches = [timetable.run("in_place", op, visited, seats, ROUGH_STEPS) for op in OPERATIONS]
 
         # `met` is [sm, anchor]: the places in `visited` of anchors that each SM timed.
         of_team = _spread(_ANCHORS, len(anchors) // len(teams))
@@ -89,10 +88,7 @@ class _Classifier:
         labels = self._nearest(windows, seats["row"], offset + slope * self._table, size)
         mistakes = ~self._alike[truth[anchors], labels[anchors]]
         if mistakes.mean() > _MAX_MISTAKES or outliers.mean() > _MAX_OUTLIERS:
-            raise DisturbedError(
-                "lines whose slices are known were sorted wrongly. Map while nothing else runs on "
-                "the GPU, and its clock is steady."
-            )
+            raise DisturbedError(DISTURBED)
         return labels[wanted]
 
     def _nearest(self, windows: list[DeviceArray], rows: Ints, cycles: Floats, size: int) -> Ints:

@@ -1,37 +1,31 @@
 """The slice hash of a die, kept in the cache folder from one program to the next."""
 
 import json
-from contextlib import suppress
-from functools import cache
+from pathlib import Path
 
 from l2atlas import files, paths
 from l2atlas.errors import InputError
+from l2atlas.gpu.context import Gpu
 from l2atlas.models.hashes.slice_hash import SliceHash
 from l2atlas.plain import to_json
 from l2atlas.progress import say
 
 
-class HashCache:
-    def __init__(self, device_name: str) -> None:
-        self._path = paths.cache_folder() / f"slice-hash-{device_name}.json"
-        self._hash: SliceHash | None = None
-        self.pages_without_hash = 0  # The most pages on which this process failed to fit one.
-
-    def load(self) -> SliceHash | None:
-        """The file may be stale or damaged, so check the hash before each use."""
-        if self._hash is None:
-            with suppress(OSError, ValueError, InputError):  # It is learned again.
-                self._hash = SliceHash.from_plain(json.loads(self._path.read_bytes()))
-        return self._hash
-
-    def save(self, learned: SliceHash) -> None:
-        self._hash = learned
-        try:
-            files.replace(self._path, to_json(learned.to_plain()))
-        except OSError as error:
-            say(f"warning: the slice hash is kept only until this program ends: {error}")
+def load_hash(gpu: Gpu) -> SliceHash | None:
+    """The file may be stale, so check the hash before each use."""
+    try:
+        known = SliceHash.from_plain(json.loads(_path(gpu).read_bytes()))
+    except (OSError, ValueError, InputError):
+        return None
+    return known if known.page_bytes == gpu.page_bytes else None
 
 
-@cache
-def hash_cache(device_name: str) -> HashCache:
-    return HashCache(device_name)
+def save_hash(gpu: Gpu, learned: SliceHash) -> None:
+    try:
+        files.replace(_path(gpu), to_json(learned.to_plain()))
+    except OSError as error:
+        say(f"warning: the slice hash cannot be kept, so each map learns it again: {error}")
+
+
+def _path(gpu: Gpu) -> Path:
+    return paths.cache_folder() / f"slice-hash-{gpu.device.name}.json"

@@ -14,15 +14,11 @@ from l2atlas.models.hashes.page_keys import Labeller
 from l2atlas.sizes import LINE_BYTES
 
 
-def labeller(timetable: Timetable, fast_map: FastMap) -> Labeller:
-    return partial(classify_lines, timetable, fast_map)
-
-
 def confirmed_labeller(
     timetable: Timetable, fast_map: FastMap, memory: Memory, rng: np.random.Generator
 ) -> Labeller:
-    """The same, by a map whose slice count has been confirmed by repeating it."""
-    return labeller(timetable, confirm_slices(timetable, fast_map, memory, rng))
+    """It sorts lines by a map whose slice count has been confirmed by repeating it."""
+    return partial(classify_lines, timetable, confirm_slices(timetable, fast_map, memory, rng))
 
 
 def label_pages(label: Labeller, start: int, pages: int, page_bytes: int) -> Ints:

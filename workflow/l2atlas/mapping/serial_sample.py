@@ -1,55 +1,53 @@
-"""A sample of serial turns, against which a fast map is checked."""
+"""Random cells, timed one SM at a time. They check a fast map, and show if the GPU is steady."""
 
-from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
+from l2atlas.errors import DisturbedError
 from l2atlas.gpu.context import Gpu
 from l2atlas.gpu.timetable import Timetable
-from l2atlas.latency_map import OPERATIONS, Operation
-from l2atlas.mapping.steadiness import require_quiet
+from l2atlas.latency_map import OPERATIONS
+from l2atlas.mapping.steadiness import DISTURBED
+from l2atlas.models.statistics import rms
 
-_STEPS = 64
-_SMS, _LINES = 16, 2
-
-
-class SerialSample(NamedTuple):
-    rows: Ints  # [sm, 1]
-    picks: Ints  # [sm, line]: places among the lines.
-    cycles: dict[str, Floats]  # [sm, line], as the serial probe would give them.
+_SMS, _LINES, _STEPS = 16, 4, 64
+# Cycles rms. Noise gives about 0.15 on Hopper, and the smallest step of the SM clock over 1.
+_REPEAT_TOLERANCE = 0.4
 
 
-def queue_sample(
-    timetable: Timetable, lines: Ints, rng: np.random.Generator
-) -> Callable[[], SerialSample]:
-    """Random cells, timed one SM at a time."""
-    rows = rng.permutation(len(timetable.sms))[:_SMS]
-    picks = rng.integers(len(lines), size=(len(rows), _LINES))
-    excess = {op: _queue_calibration(timetable, op, rows) for op in OPERATIONS}
-    waits = {
-        op: timetable.queue_turns("in_place", op, rows, lines[picks], _STEPS) for op in OPERATIONS
-    }
-    return lambda: SerialSample(
-        rows[:, None], picks, {op: wait() / _STEPS - excess[op]() for op, wait in waits.items()}
-    )
+class SerialSample:
+    """`cycles` is [op, sm, line], as the serial probe would give them. Creating it times them."""
 
+    def __init__(self, timetable: Timetable, lines: Ints, rng: np.random.Generator) -> None:
+        self._timetable, self._lines = timetable, lines
+        self.rows = rng.permutation(len(timetable.sms))[:_SMS]
+        self.picks = rng.integers(len(lines), size=(len(self.rows), _LINES))  # Among `lines`.
+        self.cycles = self._time()
 
-def _queue_calibration(timetable: Timetable, op: Operation, rows: Ints) -> Callable[[], float]:
-    """The cycles per step that the timer and an in-place chain add to a plain chase."""
-    line = np.full((len(rows), 1), _self_pointer(timetable.gpu).ptr, np.uint64)
-    chains = (("in_place", _STEPS), ("chase", _STEPS + 1), ("chase", 1))
-    waits = [timetable.queue_turns(chain, op, rows, line, steps) for chain, steps in chains]
+    def require_repeat(self) -> None:
+        """Time the cells again. Other work changes them, and so does the clock of the SMs or L2."""
+        again = self._time()
+        if max(map(rms, again - self.cycles)) > _REPEAT_TOLERANCE:
+            raise DisturbedError(DISTURBED)
+        self.cycles = (self.cycles + again) / 2
 
-    def excess() -> float:
-        in_place, long, short = (wait().astype(float) for wait in waits)
-        by_sm = (in_place - (long - short)).ravel() / _STEPS
-        require_quiet(2 * np.diff(by_sm))  # These windows are twice as long as the sentinel's.
-        return float(np.sort(by_sm)[len(by_sm) // 4 : len(by_sm) - len(by_sm) // 4].mean())
+    def _time(self) -> Floats:
+        turns, lines = self._timetable.turns, self._lines[self.picks]
+        return np.array(
+            [turns(op, self.rows, lines, _STEPS) - self._overhead(op) for op in OPERATIONS]
+        )
 
-    return excess
+    def _overhead(self, op: str) -> float:
+        """The cycles per step that the timer and an in-place chain add to a plain chase."""
+        line = np.full((len(self.rows), 1), _self_pointer(self._timetable.gpu).ptr)
+        in_place, long, short = (
+            steps * self._timetable.turns(op, self.rows, line, steps, chain)
+            for chain, steps in (("in_place", _STEPS), ("chase", _STEPS + 1), ("chase", 1))
+        )
+        return float(np.median(in_place - (long - short))) / _STEPS
 
 
 @cache

@@ -1,5 +1,7 @@
 """Tukey's resistant line: a straight fit that a quarter of the points cannot pull away."""
 
+from functools import partial
+
 import numpy as np
 
 from l2atlas.arrays import Floats
@@ -14,17 +16,12 @@ def resistant_line(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """
     order = np.argsort(x, axis=-1)
     x, y = np.take_along_axis(x, order, -1), np.take_along_axis(y, order, -1)
-    half = x.shape[-1] // 2
+    half, median = x.shape[-1] // 2, partial(np.median, axis=-1, keepdims=True)
 
     def rise(values: Floats) -> Floats:
-        return np.asarray(_median(values[..., -half:]) - _median(values[..., :half]))
+        return np.asarray(median(values[..., -half:]) - median(values[..., :half]))
 
     run, slope = rise(x), np.ones((*x.shape[:-1], 1))
     for _ in range(_ROUNDS):
         slope += rise(y - slope * x) / np.where(run > 0, run, np.inf)
-    return _median(y - slope * x), slope
-
-
-def _median(values: Floats) -> Floats:
-    ordered, count = np.sort(values), values.shape[-1]  # Several times faster than np.median.
-    return np.asarray(ordered[..., [(count - 1) // 2]] + ordered[..., [count // 2]]) / 2
+    return median(y - slope * x), slope

@@ -13,7 +13,7 @@ from l2atlas.experiments.slice_hash.spec import EXPERIMENT, Settings
 from l2atlas.gpu.buffers import ChainBuffer, random_lines
 from l2atlas.gpu.clock import settle_clock
 from l2atlas.gpu.timetable import Timetable
-from l2atlas.mapping.hash_cache import hash_cache
+from l2atlas.mapping.hash_cache import save_hash
 from l2atlas.mapping.hash_learning import confirmed_labeller, label_pages
 from l2atlas.mapping.memory import borrow
 from l2atlas.mapping.sampling import map_slices
@@ -46,7 +46,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
         yield Measurement(parts[0])
         return
     facts: dict[str, Any] = {"learning_seconds": time.perf_counter() - started, "maps": []}
-    hash_cache(gpu.device.name).save(learned)
+    save_hash(gpu, learned)
 
     def label_and_record(addresses: Ints) -> Ints:
         slices = label(addresses)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from l2atlas.arrays import Ints, Mask
-from l2atlas.models.hashes.page_keys import best_keys
+from l2atlas.models.hashes.page_keys import lines_explained
 from l2atlas.models.hashes.slice_hash import SliceHash, count_pairs
 from l2atlas.models.slices.slice_map import SliceMap
 
@@ -22,14 +22,12 @@ def serial_slices(swept: SliceMap, again: SliceMap) -> Ints:
 def predict(fitted: SliceHash, timed: Ints, labels: Ints, wanted: Ints) -> Ints:
     """The slices at the `wanted` offsets, with each page's key from the labels of those `timed`."""
     page_of_timed, offsets = np.divmod(timed, fitted.page_bytes)
-    distinct, which = np.unique(offsets, return_inverse=True)
-    expected = fitted.under_every_key(distinct)
-    pages, page_of_wanted = np.unique(wanted // fitted.page_bytes, return_inverse=True)
-    keys = np.zeros(len(pages), np.int64)
-    for place, page in enumerate(pages):
+    page_of_wanted, keys = wanted // fitted.page_bytes, np.zeros(len(wanted), np.int64)
+    for page in np.unique(page_of_wanted):
         on_page = page_of_timed == page
-        keys[place] = best_keys(expected[which[on_page]], labels[None, on_page]).keys[0]
-    return fitted.slices(keys[page_of_wanted], wanted % fitted.page_bytes)
+        explained = lines_explained(fitted.under_every_key(offsets[on_page]), labels[on_page])
+        keys[page_of_wanted == page] = explained.argmax()
+    return fitted.slices(keys, wanted % fitted.page_bytes)
 
 
 def hits(predicted: Ints, truth: Ints) -> Mask:

@@ -1,7 +1,6 @@
 """The key of each page under a known hash, from the slices of a few of its lines."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,29 +15,12 @@ LINES_PER_ROUND, MOST_LINES = 16, 64
 
 _LEAD = 3  # Lines that a key must explain beyond the next best, to end the rounds early.
 _MIN_EXPLAINED = 7 / 8
-_PAGES_AT_ONCE = 32  # Their counts for all keys then stay in the CPU's cache.
 _PAIRS = 128  # Pairs of lines with equal labels that are enough to single out a key.
 
 
-class BestKeys(NamedTuple):
-    keys: Ints
-    explained: Ints  # The number of lines that each key explains.
-    lead: Ints  # How many more that is than the next best key explains.
-
-
-def best_keys(expected: Ints, labels: Ints) -> BestKeys:
-    """`expected` is the slice at [offset, key], and `labels` the timed slice at [page, offset]."""
-    parts = []
-    for first in range(0, len(labels), _PAGES_AT_ONCE):
-        batch = labels[first : first + _PAGES_AT_ONCE].astype(expected.dtype)
-        hits = np.zeros((len(batch), expected.shape[1]), np.uint8)
-        for by_key, by_page in zip(expected, batch.T, strict=True):
-            hits += (by_key == by_page[:, None]).view(np.uint8)
-        best = np.arange(len(batch)), hits.argmax(axis=1)
-        explained = hits[best]
-        hits[best] = 0
-        parts.append((best[1], explained, explained - hits.max(axis=1)))
-    return BestKeys(*np.concatenate(parts, axis=1))
+def lines_explained(expected: Ints, labels: Ints) -> Ints:
+    """For each key. `expected` is the slice at [offset, key], and `labels` the timed slices."""
+    return np.asarray((expected == labels[:, None]).sum(axis=0, dtype=np.uint8))
 
 
 def find_keys(known: SliceHash, span: range, label: Labeller, rng: np.random.Generator) -> Ints:
@@ -47,7 +29,7 @@ def find_keys(known: SliceHash, span: range, label: Labeller, rng: np.random.Gen
     Pages get rounds of random lines until one key leads. Keys that still tie after MOST_LINES
     differ on hardly any line of the span, so the best one stands.
     """
-    starts = pages_of(span, known.page_bytes)
+    starts = np.arange(span.start - span.start % known.page_bytes, span.stop, known.page_bytes)
     parts = np.clip([span.start - starts, span.stop - starts], 0, known.page_bytes)
     # All pages share their offsets, but for a first and a last that the span covers in part.
     bounds, kind = np.unique(parts.T, axis=0, return_inverse=True)
@@ -58,12 +40,13 @@ def find_keys(known: SliceHash, span: range, label: Labeller, rng: np.random.Gen
         new = slice(timed - LINES_PER_ROUND, timed)
         addresses = starts[waiting, None] + offsets[kind[waiting], new]
         labels[waiting, new] = label(addresses.ravel()).reshape(addresses.shape)
-        for which in np.unique(kind[waiting]):
-            pages = waiting[kind[waiting] == which]
-            best = best_keys(known.under_every_key(offsets[which, :timed]), labels[pages, :timed])
-            leads = (best.lead >= _LEAD) | (timed == MOST_LINES)
-            settled = leads & (best.explained >= _MIN_EXPLAINED * timed)
-            keys[pages[settled]] = best.keys[settled]
+        expected = [known.under_every_key(of_kind[:timed]) for of_kind in offsets]
+        for page in waiting:
+            explained = lines_explained(expected[kind[page]], labels[page, :timed])
+            best = int(explained.max())
+            leads = timed == MOST_LINES or np.count_nonzero(explained > best - _LEAD) == 1
+            if leads and best >= _MIN_EXPLAINED * timed:
+                keys[page] = explained.argmax()
         if not len(waiting := np.flatnonzero(keys == NO_KEY)):
             break
     return keys
@@ -80,11 +63,6 @@ def key_without_names(known: SliceHash, offsets: Ints, labels: Ints) -> int:
     pairs = pairs[:: max(1, len(pairs) // _PAIRS)]
     first, second = (known.under_every_key(offsets[order[pairs + step]]) for step in (0, 1))
     return int((first == second).sum(axis=0, dtype=np.uint16).argmax())
-
-
-def pages_of(span: range, page_bytes: int) -> Ints:
-    """The address of each page that the span touches."""
-    return np.arange(span.start - span.start % page_bytes, span.stop, page_bytes)
 
 
 def random_offsets(rng: np.random.Generator, low: int, high: int, count: int) -> Ints:

@@ -49,13 +49,10 @@ class SliceHash:
         return self.table.ravel()[self.entries(keys, offsets)]
 
     def under_every_key(self, offsets: Ints) -> Ints:
-        """[offset, key]: the same as `slices` for all keys, but several times faster."""
-        twice, flips = np.concatenate([self.table] * 2), np.arange(self.columns)
-        found = np.empty((len(offsets), *self.table.shape), np.uint16)
-        rows = (offsets >> self.block_shift) % self.modulus
-        for by_key, row, column in zip(found, rows, self._columns_of(offsets), strict=True):
-            twice[row : row + self.modulus].take(flips ^ column, axis=1, out=by_key, mode="clip")
-        return found.reshape(len(offsets), -1)
+        """The slice at [offset, key]."""
+        rows = (np.arange(self.modulus) + (offsets >> self.block_shift)[:, None]) % self.modulus
+        columns = np.arange(self.columns) ^ self._columns_of(offsets)[:, None]
+        return np.asarray(self.table[rows[:, :, None], columns[:, None]]).reshape(len(offsets), -1)
 
     def whole_pages(self, keys: Ints) -> Ints:
         """[page, line]: the same as `slices` for all lines, but several times faster."""
