@@ -13,8 +13,8 @@ from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.steadiness import DISTURBED
 from l2atlas.models.statistics import rms
 
-_SMS, _LINES, _STEPS = 16, 4, 64
-# Cycles rms. Noise gives about 0.15 on Hopper, and the smallest step of the SM clock over 1.
+_SMS, _LINES, _STEPS = 16, 4, 32
+# Cycles rms. Noise gives under 0.2 on Hopper, and the smallest step of the SM clock over 1.
 _REPEAT_TOLERANCE = 0.4
 
 

@@ -81,7 +81,9 @@ def assign_near(
     sm_of_task = np.empty(len(slices), np.int64)
     sm_of_task[order] = sm_of_share[share]
     if limits is None:  # A move could break the limit on a slice.
-        _repair_rounding(cycles, slices, weights, sm_of_task, _near_a_bound(order, ends, bounds))
+        near_a_bound = np.searchsorted(ends, bounds)[:, None] + np.arange(-3, 3)
+        movable = np.unique(order.take(near_a_bound, mode="clip"))
+        _repair_rounding(cycles, slices, weights, sm_of_task, movable)
     return sm_of_task
 
 
@@ -94,53 +96,21 @@ def assign_by_partition(partition_of_sm: Ints, partitions: Ints, weights: Floats
     return sm_of_task
 
 
-def _near_a_bound(order: Ints, ends: Floats, bounds: Floats) -> Ints:
-    """A few tasks from each side of each share's end, where moves can repair the rounding."""
-    around = np.searchsorted(ends, bounds)[:, None] + np.arange(-3, 3)
-    return np.asarray(order[np.unique(np.clip(around, 0, len(order) - 1))])
-
-
 def _repair_rounding(
     cycles: Floats, slices: Ints, weights: Floats, sm_of_task: Ints, movable: Ints
 ) -> None:
-    """While it helps, pass a task from the last SM to another, which may pass one on in turn."""
+    """While it helps, pass a task from the last SM to the one that would end soonest with it."""
     finish = finish_times(cycles, slices, weights, sm_of_task)
-    cost = weights[movable] * cycles[:, slices[movable]]  # [sm, movable task]
-    holder = sm_of_task[movable]
     for _ in range(_MAX_MOVES):
-        moves = _chain_of_moves(cost, holder, finish)
-        if not moves:
+        last = finish.argmax()
+        tasks = movable[(sm_of_task[movable] == last) & (weights[movable] > 0)]
+        cost = weights[tasks] * cycles[:, slices[tasks]]  # [sm, task]
+        ends = finish[:, None] + cost
+        if ends.min(initial=np.inf) >= finish[last]:
             break
-        for task, sm in moves:
-            finish[holder[task]] -= cost[holder[task], task]
-            finish[sm] += cost[sm, task]
-            holder[task] = sm
-    sm_of_task[movable] = holder
-
-
-def _chain_of_moves(cost: Floats, holder: Ints, finish: Floats) -> list[tuple[int, int]]:
-    """The shortest chain of (task, new SM) after which all its SMs end before the last does now."""
-    last = int(finish.argmax())
-    goal = finish[last] * (1 - 1e-9)
-    held = cost[holder, np.arange(len(holder))]
-    received = np.full(len(finish), -1)
-    waiting = np.arange(len(finish)) != last
-    offered = np.flatnonzero((holder == last) & (held > 0))
-    while len(offered) and waiting.any():
-        sms = np.flatnonzero(waiting)
-        cheapest = offered[cost[np.ix_(sms, offered)].argmin(axis=1)]
-        excess = np.full(len(finish), np.inf)
-        excess[sms] = finish[sms] + cost[sms, cheapest] - goal
-        received[sms] = cheapest
-        if excess.min() < 0:
-            moves, sm = [], int(excess.argmin())
-            while sm != last:
-                moves.append((int(received[sm]), sm))
-                sm = int(holder[received[sm]])
-            return moves
-        offered = np.flatnonzero(held > excess[holder])
-        waiting[holder[offered]] = False
-    return []
+        sm, moved = np.unravel_index(ends.argmin(), ends.shape)
+        finish[last] -= cost[last, moved]
+        finish[sm], sm_of_task[tasks[moved]] = ends[sm, moved], sm
 
 
 def deal_slices(cycles: Floats, supply: Ints, count: int) -> Ints:

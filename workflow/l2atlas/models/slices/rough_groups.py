@@ -33,7 +33,7 @@ def group_rough_profiles(profiles: Floats, radius: float) -> RoughGroups:
     """
     mean = profiles.mean(axis=0, dtype=float)
     with one_blas_thread():
-        points, basis = _denoise(np.subtract(profiles, mean, dtype=np.float32))
+        points, basis = _denoise(np.subtract(profiles, mean, dtype=np.float32, order="C"))
         centres = label_means(points, _leader_labels(points, radius * np.sqrt(len(mean))))
         # With no component above the noise, the points have no coordinates, and form one group.
         distances = rms_distances(points, centres) if points.size else np.zeros((len(points), 1))
