@@ -47,7 +47,7 @@ def integers(cells: pd.Series, may_be_bare_hex: bool = False) -> Ints:
 
 def sizes(cells: pd.Series, column: Column, cycles: Floats) -> Ints:
     """In bytes, from the unit in each cell or else the column's."""
-    texts, units = _split_units(_without_hex(cells.str.lower()))
+    texts, units = _split_units(_without_hex(cells.str.normalize("NFKC").str.lower()))
     readings, bare = _readings(cells, texts), (units == "").to_numpy()
     units = units.mask(bare, column.unit)
     if "i" in column.unit:  # The column's KiB says that a cell's MB counts in 1024s too.

@@ -87,6 +87,6 @@ def _from_table(name: str, content: bytes, options: ReadOptions) -> LatencyMap |
     if skipped:
         say(f"warning: {name}: skipped {len(skipped)} other lines, from line {skipped[0]} on")
     grids = [] if isinstance(measured, Curve) else measured.cycles.values()
-    if gaps := sum(np.count_nonzero(np.isnan(grid)) for grid in grids):
-        say(f"warning: {name}: {gaps} cells are missing from some reps; the other reps stand in")
+    if missing := sum(np.count_nonzero(np.isnan(grid)) for grid in grids):
+        say(f"warning: {name}: {missing} cells are missing from some reps; the other reps stand in")
     return measured

@@ -1,6 +1,6 @@
 """Where the table in a text starts, and what separates its cells.
 
-A dialect sniffer cannot tell a decimal comma from a separator, so the cells' content decides.
+Dialect sniffers often take a decimal comma for the separator, so the cells' content decides.
 """
 
 import csv

@@ -51,7 +51,7 @@ def measurement_in(table: pd.DataFrame, options: ReadOptions) -> LatencyMap | Cu
     keys = _map_keys(columns).iloc[row]
     if len(roles["cycles"]) > 1:  # The columns are a row's lines or, beside an address, its reps.
         keys = keys.assign(**{"rep" if "address" in roles else "address": place})
-    _refuse_gaps_and_repeats(keys, [label.iloc[row] for label in labels])
+    _require_each_cell_once(keys, [label.iloc[row] for label in labels])
     listed = roles["cycles"] == slice_columns(names) and "address" not in roles
     return _map(keys, cycles, listed)
 
@@ -89,16 +89,16 @@ def _map_keys(columns: dict[str, pd.Series]) -> pd.DataFrame:
     return keys
 
 
-def _refuse_gaps_and_repeats(keys: pd.DataFrame, labels: list[pd.Series]) -> None:
+def _require_each_cell_once(keys: pd.DataFrame, labels: list[pd.Series]) -> None:
     for label in filter(series.names_devices, labels):
         # A `die` or `node` that follows from the SM is a part of one GPU.
         if label.groupby(keys["sm"].to_numpy()).nunique().max() > 1:
             raise series.several_series(label, is_map=keys["rep"].nunique() == 1)
     timed = keys.drop(columns="rep").drop_duplicates()
-    if gaps := math.prod(timed.nunique()) - len(timed):
+    if missing := math.prod(timed.nunique()) - len(timed):
         sm = timed["sm"].value_counts().idxmin()
         raise InputError(
-            f"{gaps:,} cells of the map are missing, and SM {sm} lacks the most. Every SM must "
+            f"{missing:,} cells of the map are missing, and SM {sm} lacks the most. Every SM must "
             "time the same addresses with each operation."
         )
     if math.prod(keys.nunique()) > 8 * len(keys):

@@ -54,18 +54,10 @@ def read_text(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, list[
         raise InputError("the file is empty")
     separator, above, names, first = find_layout(head, options)
 
-    body = "".join(text.split("\n", above)[above:])
-    # Comments become blank lines, unless every row has a label such as `#1`.
-    quoted_lines = re.escape(separator) + r'"[^"\n]*\n[^"]*"'
-    if "#" in body and (rest := re.sub(f"(?m)({quoted_lines})|{_COMMENT}", r"\1", body)).strip():
-        body = rest
-    if separator == " ":
-        body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", body))
-    if options.columns:
-        body = re.sub(r'(?m)^([^"\n]*)"([^"\n]*)$', r"\1\2", body)  # Drops each unpaired quote.
+    body = _cleaned("".join(text.split("\n", above)[above:]), separator, options)
     # Programs often print a separator after each cell, but not after the header's last.
     width = len(names) if names and first[-1] else max(len(names), len(first))
-    if options.has_range:
+    if options.has_range:  # Rows may then differ in length, so the short ones are padded.
         lines = body.split("\n")
         width = 1 + max(line.count(separator) for line in lines)
         refuse_if_too_large(rows=(width - 1) * len(lines))
@@ -83,10 +75,23 @@ def read_text(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, list[
         )
     if not options.columns:
         return table, []
+    # A row has a number, and starts with one if the first row does. Blank rows are no warning.
     leading = table.iloc[:, :1] if re.fullmatch(NUMBER, first[0]) else table
     is_row = leading.apply(lambda cells: cells.str.fullmatch(NUMBER)).any(axis=1)
     is_row |= (leading == "").all(axis=1)
     return table[is_row], sorted([*others, *table.index[~is_row]])
+
+
+def _cleaned(body: str, separator: str, options: ReadOptions) -> str:
+    """The same lines, without comments or alignment."""
+    multiline_cell = re.escape(separator) + r'"[^"\n]*\n[^"]*"'
+    uncommented = re.sub(f"(?m)({multiline_cell})|{_COMMENT}", r"\1", body) if "#" in body else body
+    body = uncommented if uncommented.strip() else body  # Every row has a label such as `#1`.
+    if separator == " ":
+        body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", body))
+    if options.columns:  # An unpaired quote in a progress line would swallow the rows below it.
+        body = re.sub(r'(?m)^([^"\n]*)"([^"\n]*)$', r"\1\2", body)
+    return body
 
 
 def _parse(
