@@ -8,7 +8,7 @@ for experiment in NAMES:
             f"analyse_{experiment}"
         input:
             observations=die_observations(experiment),
-            code=code_of("analyse", [experiment], "analysis"),
+            since=layout.FIRST_START,
             templates=templates_of(experiment),
         output:
             model=layout.model(experiment),
@@ -19,6 +19,7 @@ for experiment in NAMES:
             "../envs/l2atlas.yaml"
         params:
             job=run_job,
+            code=code_digest("analyse", [experiment], "analysis"),
             experiment=experiment,
             analysis=constant(analysis_settings(experiment)),
             seed=PLAN.seeds["analysis"],
@@ -36,7 +37,7 @@ for experiment in NAMES:
                 f"compare_{experiment}"
             input:
                 models=die_models(experiment),
-                code=code_of("compare", [experiment], "fleet"),
+                since=layout.FIRST_START,
                 templates=templates_of(experiment),
             output:
                 model=layout.fleet_model(experiment),
@@ -47,6 +48,7 @@ for experiment in NAMES:
                 "../envs/l2atlas.yaml"
             params:
                 job=run_job,
+                code=code_digest("compare", [experiment], "fleet"),
                 experiment=experiment,
                 analysis=constant(analysis_settings(experiment)),
             message:
@@ -62,7 +64,7 @@ for experiment in NAMES:
         input:
             models=models(experiment),
             borrowed=borrowed_models(experiment),
-            code=code_of("present", [experiment], "figures"),
+            since=layout.FIRST_START,
             templates=TEMPLATES,
             style=paths.FIGURE_STYLE,
         output:
@@ -81,6 +83,7 @@ for experiment in NAMES:
             "../envs/l2atlas.yaml"
         params:
             job=run_job,
+            code=code_digest("present", [experiment], "figures"),
             experiment=experiment,
             overview_dies=constant(PLAN.config.overview_dies),
         message:
@@ -98,7 +101,7 @@ for experiment in NAMES:
             input:
                 model=layout.model(experiment),
                 borrowed=borrowed_models(experiment),
-                code=code_of("draw", [experiment], "figures"),
+                since=layout.FIRST_START,
                 style=paths.FIGURE_STYLE,
             output:
                 layout.die_figures(experiment),
@@ -109,6 +112,7 @@ for experiment in NAMES:
                 "../envs/l2atlas.yaml"
             params:
                 job=run_job,
+                code=code_digest("draw", [experiment], "figures"),
             message:
                 f"Drawing {experiment} of {{wildcards.device}}, run {{wildcards.run}}"
             shell:

@@ -18,7 +18,7 @@ from l2atlas.pipeline import layout
 from l2atlas.pipeline.cluster import slurm
 from l2atlas.pipeline.cluster.campaign import Campaign
 from l2atlas.pipeline.engine import folder_lock, handlers
-from l2atlas.pipeline.engine.code import code_of, templates_of
+from l2atlas.pipeline.engine.code import code_digest, templates_of
 from l2atlas.pipeline.engine.commands import job_command
 from l2atlas.pipeline.engine.invocation import Invocation
 from l2atlas.pipeline.plan import WorkPlan

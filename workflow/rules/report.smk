@@ -6,7 +6,7 @@ EXPORTED = [name for name in simulators.EXPERIMENTS if name in PLAN.included]
 rule summarise:
     input:
         models=models(*PLAN.included),
-        code=code_of("summarise", PLAN.included),
+        since=layout.FIRST_START,
         definitions=[paths.CLAIMS, paths.HEADLINES],
         templates=TEMPLATES,
     output:
@@ -18,6 +18,7 @@ rule summarise:
         "../envs/l2atlas.yaml"
     params:
         job=run_job,
+        code=code_digest("summarise", PLAN.included),
         experiments=PLAN.included,
     message:
         "Writing the summary and the verdicts"
@@ -31,7 +32,7 @@ rule report_page:
         presented(*PLAN.included),
         models=models(*PLAN.included),
         survey=[layout.COVERAGE, layout.FLEET],
-        code=code_of("page", PLAN.included),
+        since=layout.FIRST_START,
         definitions=[paths.CLAIMS, paths.HEADLINES],
         templates=TEMPLATES,
     output:
@@ -44,6 +45,7 @@ rule report_page:
         "../envs/l2atlas.yaml"
     params:
         job=run_job,
+        code=code_digest("page", PLAN.included),
         experiments=PLAN.included,
         skipped=lambda wildcards: [file.for_the_report() for file in PLAN.stored.skipped],
         overview_dies=constant(PLAN.config.overview_dies),
@@ -58,7 +60,7 @@ rule report_page:
 rule simulators:
     input:
         models=die_models(*EXPORTED),
-        code=code_of("simulators"),
+        since=layout.FIRST_START,
     output:
         folder=directory(layout.SIMULATORS),
     log:
@@ -68,6 +70,7 @@ rule simulators:
         "../envs/l2atlas.yaml"
     params:
         job=run_job,
+        code=code_digest("simulators"),
     message:
         "Describing each die for simulators"
     shell:

@@ -8,7 +8,7 @@ rule survey:
         observations=observations(*PLAN.included),
         maps=die_models("map") if "map" in PLAN.included else [],
         bandwidths=die_models("bandwidth") if "bandwidth" in PLAN.included else [],
-        code=code_of("survey"),
+        since=layout.FIRST_START,
         reference=list(paths.CONFIG.glob("reference.csv")),
     output:
         layout.COVERAGE,
@@ -20,6 +20,7 @@ rule survey:
         "../envs/l2atlas.yaml"
     params:
         job=run_job,
+        code=code_digest("survey"),
         experiments=sources(*PLAN.included),
         run=PLAN.config.run,
         nodes=PLAN.config.nodes,
@@ -36,7 +37,7 @@ rule survey:
 rule inventory:
     input:
         measurements(*PLAN.included),
-        code=code_of("inventory"),
+        since=layout.FIRST_START,
     output:
         table=layout.INVENTORY,
     log:
@@ -46,6 +47,7 @@ rule inventory:
         "../envs/l2atlas.yaml"
     params:
         job=run_job,
+        code=code_digest("inventory"),
         hosts=lambda wildcards: repr(hosts.read_all()),
     message:
         "Listing where each die is"

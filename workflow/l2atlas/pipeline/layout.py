@@ -25,8 +25,10 @@ RECEIPTS = "results/receipts"
 NODE_RECEIPT = f"{RECEIPTS}/nodes/{{node}}/{{run}}/{{probes}}.{{started}}.txt"
 CAMPAIGN_RECEIPT = f"{RECEIPTS}/campaigns/{{probes}}.{{started}}.txt"
 
-# The first invocation in a folder writes one of these, and every invocation the other.
+# Without its records in .snakemake/, Snakemake cannot tell which settings and observations made an
+# output. This input is then new, so every derived file is made again.
 FIRST_START = ".snakemake/l2atlas/first_start"
+# Every invocation writes this one.
 LATEST_START = ".snakemake/l2atlas/latest_start"
 
 

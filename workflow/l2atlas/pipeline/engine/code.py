@@ -1,5 +1,6 @@
-"""The source files that a job runs. They are its rule's inputs, so editing one reruns the job."""
+"""The source files that a job runs. Editing one reruns the job."""
 
+import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -8,10 +9,15 @@ from pathlib import Path
 
 from l2atlas import paths
 from l2atlas.experiments import module_name
-from l2atlas.pipeline import layout
 
 # The package uses only absolute `from` imports. A pattern is several times faster than parsing.
 _IMPORT = re.compile(r"from (l2atlas[\w.]*) import (\([^)]*\)|.*)")
+
+
+def code_digest(job: str, experiments: Sequence[str] = (), part: str = "spec") -> str:
+    """For a rule's params. As inputs, Snakemake would stat these files many times a second."""
+    sources = (_read(path) for path in code_of(job, experiments, part))
+    return hashlib.sha256("".join(sources).encode()).hexdigest()
 
 
 def code_of(job: str, experiments: Sequence[str] = (), part: str = "spec") -> list[str]:
@@ -24,9 +30,7 @@ def code_of(job: str, experiments: Sequence[str] = (), part: str = "spec") -> li
         if path and path not in found:
             found.add(path)
             waiting += _imports(path)
-    # Without its records in .snakemake/, Snakemake cannot tell which settings and observations made
-    # an output. This file is then new, so every derived file is made again.
-    return [*sorted(found), layout.FIRST_START]
+    return sorted(found)
 
 
 def templates_of(experiment: str) -> list[Path]:
@@ -41,9 +45,14 @@ def _file_of(module: str) -> str | None:
 
 
 @cache
+def _read(path: str) -> str:
+    return Path(path).read_text(encoding="utf-8")
+
+
+@cache
 def _imports(path: str) -> list[str]:
     """The modules that the file imports from, and each imported name, which may be a module."""
     modules = []
-    for package, names in _IMPORT.findall(Path(path).read_text(encoding="utf-8")):
+    for package, names in _IMPORT.findall(_read(path)):
         modules += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
     return modules
