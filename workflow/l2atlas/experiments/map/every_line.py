@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats, Ints, Mask, flatten_grid
+from l2atlas.arrays import Columns, Floats, Ints, flatten_grid
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.screening import TurnStatus
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import FastMap
-from l2atlas.models.statistics import distances_to_others
 from l2atlas.settings import Timing
 
 REPS = 2  # The fewest launches that can confirm a count of slices.
@@ -20,7 +19,6 @@ _PHASES = 2
 _LAUNCH_NS = 100e6  # Far below a display's watchdog.
 _OUTLIER_CYCLES = 0.5  # A collision of two SMs in one slice delays a window by more than this.
 _MAX_OUTLIERS = 0.1  # A sweep with a larger share of outliers met a dip of the clock.
-_UNMATCHED_OVER_MEDIAN = 1.4  # A line this much further than usual from all others has no match.
 
 
 class _Sweep(NamedTuple):
@@ -41,7 +39,7 @@ def time_every_line(
     """Rows as in observations.map_columns, for self-pointing lines that `fast_map` has sorted.
 
     Each stored window is the median of three. The SMs visit the lines slice by slice, far enough
-    apart that no two meet in a slice. A line that collisions still distort is marked as disturbed.
+    apart that no two meet in a slice.
     """
     lines, labels = buffer.addresses(offsets), fast_map.slice_of_line
     slices = int(labels.max()) + 1
@@ -73,7 +71,6 @@ def time_every_line(
             windows[index, rep] = _undisturbed(three)
             turn_cycles[index, rep] = sum(each.cycles for each in three)
             turn_ns[index, rep] = sum(each.ns for each in three)
-    unmatched = _unmatched_lines(windows.mean(axis=1).reshape(-1, len(lines)).T / timing.loads)
     return flatten_grid(
         rep=np.arange(REPS)[:, None, None],
         op=np.array(OPERATIONS)[:, None, None, None],
@@ -87,7 +84,7 @@ def time_every_line(
         turn_cycles=turn_cycles,
         turn_ns=turn_ns,
         attempts=1,
-        status=np.where(unmatched, TurnStatus.PREEMPTED, TurnStatus.GOOD),
+        status=TurnStatus.GOOD,
     )
 
 
@@ -101,21 +98,12 @@ def _undisturbed(three: list[_Sweep]) -> Ints:
     Loads of lines from different partitions can still meet in one slice. If none of the three
     windows agrees with the fast map, the median stands.
     """
-    windows = np.sort([each.windows for each in three], axis=0)[1]
-    usual = _usual_excess(three)
-    outlying = np.abs(np.median([each.excess for each in three], axis=0) - usual) > _OUTLIER_CYCLES
-    sms, lines = np.nonzero(outlying)
-    for each in three:
-        agrees = np.abs(each.excess[sms, lines] - usual[sms, 0]) <= _OUTLIER_CYCLES / 2
-        windows[sms[agrees], lines[agrees]] = each.windows[sms[agrees], lines[agrees]]
-    return np.asarray(windows)
-
-
-def _unmatched_lines(profiles: Floats) -> Mask:
-    """Rows of [line, cell] that come close to another without matching it, as collisions cause."""
-    nearest = distances_to_others(profiles).min(axis=1)
-    unusual = nearest > _UNMATCHED_OVER_MEDIAN * np.median(nearest)
-    return np.asarray(unusual & (nearest < _OUTLIER_CYCLES))
+    windows = np.array([each.windows for each in three])
+    errors = np.array([each.excess for each in three]) - _usual_excess(three)
+    closest = np.take_along_axis(windows, np.abs(errors).argmin(axis=0)[None], axis=0)[0]
+    outlying = np.abs(np.median(errors, axis=0)) > _OUTLIER_CYCLES
+    escaped = np.abs(errors).min(axis=0) <= _OUTLIER_CYCLES / 2
+    return np.where(outlying & escaped, closest, np.sort(windows, axis=0)[1])
 
 
 def _steady_sweeps(sweep: Callable[[], _Sweep], count: int) -> list[_Sweep]:
