@@ -21,10 +21,9 @@ def spikes(grids, rng):
 
 
 def spikes_in_every_launch(grids, rng):
-    """Their heights differ: several lines that are slower alike, every time, are a slice."""
     for grid in grids:
         sms, lines = rng.integers(grid.shape[1:], size=(rng.integers(1, 60), 2)).T
-        grid[:, sms, lines] += 10 ** rng.uniform(0, 2.5, len(sms))
+        grid[:, sms, lines] += 10 ** rng.uniform(0, 2.5, rng.choice([1, len(sms)]))
 
 
 def bursts(grids, rng):
@@ -105,7 +104,17 @@ def test_no_fault_gives_a_wrong_count(fault, lines_per_slice):
         assert found.status != "resolved" or found.count == truth, seed
         assert found.status != "lower_bound" or found.count <= truth, seed
         counted += found.status != "unresolved"
-    assert counted >= (0.5 if fault in SPIKES else 0.05) * MAPS
+    share = 0.05 if fault in CLOCKS else 0.9 if lines_per_slice == 16 else 0.5
+    assert counted >= share * MAPS
+
+
+@pytest.mark.parametrize("alike", [3, 8, 20])
+def test_lines_with_the_same_spike_in_every_launch_are_no_slice(alike):
+    latency, truth = partitioned_die().measure()
+    latency.cycles["load"][:, 5, np.flatnonzero(truth == 0)[:alike]] += 30
+    latency.cycles["load"][:, 9, np.flatnonzero(truth == 1)[0]] += 30
+    found = reduce_to_slices(latency).slices
+    assert (found.count, found.status) == (12, "lower_bound")
 
 
 @pytest.mark.parametrize("fault", SPIKES + CLOCKS)
@@ -121,7 +130,7 @@ def test_a_split_that_one_launch_does_not_show_is_a_disturbance():
     for grid in latency.cycles.values():
         grid[1:, :, :20] *= 1.01
     found = reduce_to_slices(latency).slices
-    assert (found.status, found.disturbed) == ("unresolved", True)
+    assert (found.status, "launches disagree" in found.reason) == ("unresolved", True)
 
 
 def test_lines_sorted_by_slice_are_no_clock_step_if_launches_agree():

@@ -12,28 +12,36 @@ from l2atlas.models.slices.slice_count import FALSE_ALARM, MAX_SLICES
 # An outlier is beyond both limits. On Hopper no clean reading is a cycle from its slice's median.
 _OUTLIER_OVER_NOISE = 6.0
 _OUTLIER_CYCLES = 1.0
-_MAX_SPIKES = 1 / 8  # As a share of a line's cells. Hopper's slices differ in a quarter or more.
+_MAX_SPIKES = 0.1  # As a share of a line's cells. Hopper's slices differ in an eighth or more.
+_CHANCE_LINES = 2  # So many lines of a slice may have the same spike by chance.
 
 
-def join_small_groups(profiles: Floats, labels: Ints, noise: float) -> Ints:
-    """New labels, in which a small group joins the largest that it matches but for a few cells.
+def join_spiked_groups(profiles: Floats, labels: Ints, noise: float) -> tuple[Ints, bool]:
+    """New labels, and whether a group that was joined to another could have been a slice.
 
-    Spikes survive the median if there is a single launch, or if they recur in the same cell.
-    A group is small with up to two lines, or a third of the usual number.
+    Spikes survive the median if there is a single launch, or if they recur in the same cell. They
+    show as a small group that matches a larger one but for a few cells. In a map that has such
+    spikes, a group of any size may be made of them.
     """
     sizes, cells = np.bincount(labels), profiles.shape[1]
     if len(sizes) > MAX_SLICES:
-        return labels
-    centres, joined = group_means(profiles, labels), np.arange(len(sizes))
-    threshold = merge_threshold(noise, cells)
-    for group in np.flatnonzero(sizes <= max(2, np.median(sizes[labels]) / 3)):
+        return labels, False
+    centres, target = group_means(profiles, labels), np.arange(len(sizes))
+    small = max(_CHANCE_LINES, np.median(sizes[labels]) / 3)
+    absorbed: list[int] = []
+    for group in np.argsort(sizes, kind="stable"):
+        if sizes[group] > small and not absorbed:
+            break
         residuals = centres - centres[group]
         spikes = np.abs(residuals) > _OUTLIER_OVER_NOISE * noise
         distances = np.sqrt(np.mean(np.where(spikes, 0, residuals) ** 2, axis=1))
         few_spikes = spikes.sum(axis=1) <= math.ceil(_MAX_SPIKES * cells)
-        matching = np.flatnonzero(few_spikes & (distances <= threshold))
-        joined[joined == joined[group]] = joined[matching[sizes[matching].argmax()]]
-    return np.asarray(np.unique(joined, return_inverse=True)[1][labels])
+        matching = few_spikes & (distances <= merge_threshold(noise, cells))
+        if (largest := np.argmax(sizes * matching)) != group:
+            target[target == target[group]] = target[largest]
+            absorbed.append(sizes[group])
+    joined = np.unique(target, return_inverse=True)[1][labels]
+    return joined, max(absorbed, default=0) > _CHANCE_LINES
 
 
 def outlying_lines(labels: Ints, has_spikes: bool) -> Mask:
@@ -41,8 +49,8 @@ def outlying_lines(labels: Ints, has_spikes: bool) -> Mask:
     from scipy.special import bdtr
 
     sizes = np.bincount(labels)
-    if has_spikes and sizes.max() > 2:
-        return np.asarray(sizes[labels] <= 2)
+    if has_spikes and sizes.max() > _CHANCE_LINES:
+        return np.asarray(sizes[labels] <= _CHANCE_LINES)
     chance_of_a_lone_line = len(sizes) * bdtr(1, len(labels), 1 / len(sizes))
     return np.asarray((sizes[labels] == 1) & (chance_of_a_lone_line < FALSE_ALARM))
 

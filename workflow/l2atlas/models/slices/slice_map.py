@@ -13,7 +13,7 @@ from l2atlas.errors import InputError
 from l2atlas.latency_map import LatencyMap, median_of_known
 from l2atlas.models.slices.clustering import cluster, group_means
 from l2atlas.models.slices.line_noise import noise_between_launches, noise_between_lines
-from l2atlas.models.slices.outliers import impute_outliers, join_small_groups, outlying_lines
+from l2atlas.models.slices.outliers import impute_outliers, join_spiked_groups, outlying_lines
 from l2atlas.models.slices.partitions import Partitions, find_partitions
 from l2atlas.models.slices.slice_count import (
     Status,
@@ -34,7 +34,6 @@ class Slices:
     reason: str
     partitions: Partitions | None  # None without atomics: loads never see the far partition.
     noise: float  # Cycles rms between two lines of one slice, each averaged over the launches.
-    disturbed: bool = False  # The launches disagree, so some groups may not be slices at all.
     cells_set_aside: int = 0  # Outliers, replaced by their slice's median.
     lines_set_aside: int = 0
 
@@ -82,10 +81,8 @@ def reduce_to_slices(latency: LatencyMap) -> SliceMap:
     lines = latency.with_lines(latency.complete_lines())
     if len(lines.sms) < 2 or len(lines.addresses) < 2:
         raise InputError("a map needs at least two SMs, and two lines that every SM has timed")
-    return _as_listed(lines) if lines.one_line_per_slice else _by_clustering(lines)
-
-
-def _as_listed(lines: LatencyMap) -> SliceMap:
+    if not lines.one_line_per_slice:
+        return _by_clustering(lines)
     labels = np.arange(len(lines.addresses))
     reason = "as the file lists them, which does not say whether these are all"
     return SliceMap(lines, Slices(labels, "lower_bound", reason, _partitions(lines), _USUAL_NOISE))
@@ -103,7 +100,7 @@ def _by_clustering(lines: LatencyMap) -> SliceMap:
     median_noise = min(launch_noise, _MEDIAN_OVER_MEAN * noise)
 
     clusters = cluster(profiles, median_noise)
-    labels = join_small_groups(profiles, clusters.labels, median_noise)
+    labels, may_hide_a_slice = join_spiked_groups(profiles, clusters.labels, median_noise)
     disturbed = not launches_agree(readings, profiles, labels)
     imputed, cells_set_aside = impute_outliers(readings, profiles, labels, launch_noise)
     outlying = outlying_lines(labels, has_spikes=labels.max() < clusters.labels.max())
@@ -123,8 +120,8 @@ def _by_clustering(lines: LatencyMap) -> SliceMap:
         status, reason = "unconfirmed", "in a single launch a moving clock can pass for slices"
     elif reason := why_lower_bound(lines, clusters, partitions):
         status = "lower_bound"
-    elif outlying.any():
-        status, reason = "lower_bound", "lone lines were set aside, but may be slices"
+    elif may_hide_a_slice or outlying.any():
+        status, reason = "lower_bound", "what was taken for spikes may be slices"
     else:
         status = "resolved"
         reason = (
@@ -132,7 +129,7 @@ def _by_clustering(lines: LatencyMap) -> SliceMap:
             f"{noise:.2f}, the launches agree, and {len(labels)} lines are enough to meet them all"
         )
     set_aside = cells_set_aside, int(outlying.sum())
-    return SliceMap(lines, Slices(labels, status, reason, partitions, noise, disturbed, *set_aside))
+    return SliceMap(lines, Slices(labels, status, reason, partitions, noise, *set_aside))
 
 
 def _partitions(lines: LatencyMap) -> Partitions | None:
