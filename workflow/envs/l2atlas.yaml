@@ -4,13 +4,12 @@ channels: [conda-forge]
 dependencies:
   - python>=3.11
   - filelock>=4
-  - fonttools>=4.22
   - jinja2>=3.1
   - matplotlib-base>=3.9
+  - numba>=0.61
   - numpy>=2.0
   - nvidia-ml-py>=12
   - pandas>=2.2
-  - pillow>=10.1
   - pyarrow>=23
   - pydantic>=2.11
   - pyyaml>=6

@@ -30,9 +30,3 @@ def padded_grid(kinds: dict[str, str], **grids: Any) -> Columns:
     """The same with all the columns of `kinds`; those that are not given are empty or zero."""
     blanks = {name: "" if kind == "str" else 0 for name, kind in kinds.items()}
     return flatten_grid(**(blanks | grids))
-
-
-def flat_index(array: NDArray[Any], along_last_axis: Ints) -> Ints:
-    """For `take` and `put`, which are several times quicker than `take_along_axis`."""
-    starts = np.arange(0, array.size, array.shape[-1])
-    return starts.reshape(along_last_axis.shape) + along_last_axis

@@ -34,9 +34,8 @@ def test_other_pages_where_five_slices_moved_or_the_clock_really_stepped(die):
     assert sure.mean() > 0.5
 
 
-@pytest.mark.parametrize("die", sorted(p.name for p in paths.SHIPPED.glob("h100-c6da36a5")))
-def test_other_pages_where_the_spread_changed(die):
-    table = table_of(die)
+def test_other_pages_where_the_spread_changed():
+    table = table_of("h100-c6da36a5")
     probes = table.by_loads("other_pages", "quarters")[-1].joined(3)
     answers, sure = methods.train_any_pages(table).predict_and_check(probes.values)
     assert np.mean(answers == probes.sms) >= 0.8
