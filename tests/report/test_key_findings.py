@@ -23,7 +23,7 @@ def die(device, experiment, unit, origin=SHIPPED, **values):
 
 
 def identified(device, accuracy, origin=SHIPPED, **more):
-    return die(device, "sm_identity", "fraction", origin, sm_accuracy=accuracy, **more)
+    return die(device, "sm_identity", "fraction", origin, sm_accuracy_other_pages=accuracy, **more)
 
 
 def said(*results):
@@ -44,7 +44,7 @@ def test_a_finding_covers_the_bad_die_too():
 def test_a_sentence_is_left_out_until_its_quantities_are_measured():
     assert said(identified("s1-a", None)) == said() == []
     ((text, _),) = said(identified("s1-a", 1, sm_wrong_if_sure=float("nan")))
-    assert text.endswith("100% of the time.")
+    assert text.endswith("100% of the time. That is on memory that it was not trained on.")
 
 
 def test_each_of_the_users_models_speaks_alone_unless_it_was_disturbed():

@@ -54,8 +54,10 @@ class Range:
             return str(self)
         return listed(f"{text} on the {model}" for model, text in texts.items())
 
-    def up_to(self, other: "Range") -> str:
-        return format_range(self.values + other.values, self._all[0].unit)
+    def __add__(self, other: "Range") -> "Range":
+        """The range that covers both."""
+        models = self.by_model | other.by_model
+        return Range({m: self.by_model.get(m, []) + other.by_model.get(m, []) for m in models})
 
 
 @dataclass(frozen=True)

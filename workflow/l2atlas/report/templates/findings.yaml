@@ -1,15 +1,15 @@
 # The findings of the report and of findings.md, and the report's table of speed-ups.
 #
 # A sentence is a Jinja template. A quantity's name prints its range over the dies, and has
-# `.lowest`, `.highest`, `.each_model`, `.up_to(other)` and `.values`. A sentence appears only if
-# every quantity in it was measured, and a finding only if its first sentence does.
+# `.lowest`, `.highest`, `.each_model` and `.values`; `a + b` is the range that covers both. A sentence
+# appears only if every quantity in it was measured, and a finding only if its first sentence does.
 # findings.md has the first sentence of each finding that is marked `short_list`.
 
 findings:
   - experiment: map
     short_list: true
     says:
-      - An L2 hit takes {{ load_min.up_to(load_max) }}, depending on the SM and the address.
+      - An L2 hit takes {{ load_min + load_max }}, depending on the SM and the address.
       - On average, the slowest SM waits {{ sm_mean_spread }} longer than the fastest.
       - >-
         The number of slices is {{ slices.each_model }}
@@ -45,6 +45,8 @@ findings:
       - >-
         A model of L2 with {{ l2_ways }} ways predicts hit or miss for {{ cache_model_accuracy }}
         of single accesses.
+      - On its worst kind of trace, it is right for {{ cache_model_worst_accuracy }}.
+      - A fully associative model is right for {{ cache_model_accuracy_fully_associative }} overall.
       - A slice has {{ l2_sets_per_slice }} sets.
       - A hash gives the set of {{ set_hash_accuracy }} of the lines on unseen pages.
       - At most {{ l2_dirty_ways }} ways of a set can be dirty.
@@ -61,10 +63,12 @@ findings:
     short_list: true
     says:
       - >-
-        From timing alone, a probe names its own SM {{ sm_accuracy }} of the time
-        {{- ", depending on the die" if sm_accuracy.lowest != sm_accuracy.highest }}.
-      - On memory that it was not trained on, a longer probe is right {{ sm_accuracy_other_pages }} of the time.
-      - Allowed to answer “unsure”, it names a wrong SM for {{ sm_wrong_if_sure }} of the probes.
+        From timing alone, a probe names its own SM {{ sm_accuracy_other_pages }} of the time
+        {{- ", depending on the die" if sm_accuracy_other_pages.lowest != sm_accuracy_other_pages.highest }}.
+      - That is on memory that it was not trained on.
+      - If it may answer “unsure”, it names a wrong SM for {{ sm_wrong_if_sure }} of the probes.
+      - It is then unsure for {{ sm_unsure }} of them.
+      - On its training memory, a shorter probe is right {{ sm_accuracy }} of the time.
   - experiment: locality
     short_list: true
     says:
@@ -77,11 +81,9 @@ findings:
     short_list: true
     says:
       - >-
-        In the worst case measured, our kernels run {{ locality_worst_speedup.lowest }} as fast as
-        the best one without a map.
-      - >-
-        Against the op of PyTorch or CuPy, the worst case is
-        {{ locality_worst_speedup_over_library.lowest }}.
+        At the worst size measured, our kernels run
+        {{ (locality_worst_speedup + locality_worst_speedup_over_library).lowest }} as fast as the
+        best one without a map.
 
 # `speedup` names a ratio of speeds. `saving` names a share of time saved instead, and `rival` the
 # share that a method with no map saves against the same baseline.
@@ -111,6 +113,11 @@ speedups:
     when: ["The worst case measured on each die, in a CUDA graph."]
     against: The best kernel without a map
     speedup: locality_worst_speedup
+  - experiment: locality
+    what: Any of the three ops
+    when: ["The worst case measured on each die, in a CUDA graph."]
+    against: The op of PyTorch or CuPy
+    speedup: locality_worst_speedup_over_library
   - experiment: makespan
     what: Chains of loads with the default plan of `plan_tasks`
     when:

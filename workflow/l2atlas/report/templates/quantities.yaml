@@ -178,9 +178,20 @@ l2_dirty_ways: Ways that can be dirty
 l2_persisting_ways: Ways that can persist, at the default set-aside
 l2_measured_bytes: Size of L2, from its slices, sets and ways
 set_hash_accuracy: Lines of unseen pages whose set the hash gives
+set_hash_scored: Lines on which the hash was scored
+set_hash_unlabelled: Lines whose set timing did not show
+l2_policy_agreement: Loads that agree with the best replacement policy
 cache_model_accuracy: Accesses whose hit or miss the model predicts
+cache_model_worst_accuracy: Accesses that the model predicts, on its worst trace
+cache_model_accuracy_one_launch: Accesses that the model predicts in a single launch
+cache_model_accuracy_fully_associative: Accesses that a fully associative LRU predicts
+cache_model_accuracy_shuffled: Accesses that the model predicts with its sets shuffled
+cache_model_capacity_error: Largest error of the predicted capacity curve
+cache_model_persisting_latency: Predicted latency of persisting lines
 
 # tlb
+tlb_levels: Levels of TLB found
+tlb_span_bytes: Memory that the probe spanned
 tlb_entries: Entries of the first-level TLB
 tlb_entry_bytes: Memory that one entry covers
 tlb_miss_cycles: Cost of a miss in the first-level TLB
@@ -222,6 +233,7 @@ bandwidth_launches_repeated: Launches that were disturbed and repeated
 sm_accuracy: SM named by our probe
 sm_accuracy_other_pages: SM named by our longer probe, on other pages
 sm_wrong_if_sure: Probes on other pages that name a wrong SM and are sure of it
+sm_unsure: Probes on other pages that answer “unsure”
 sm_accuracy_means: SM named by a forest on mean latencies (the paper's method, reconstructed)
 sm_accuracy_centroid: SM named by the nearest centroid
 sm_accuracy_histograms_other_pages: SM named by our short probe, on other pages
@@ -231,6 +243,7 @@ sm_accuracy_tpc: TPC named by our probe
 sm_accuracy_partition: Partition named by our probe
 sm_chance: SM named by chance
 sm_probe_seconds: Time for one probe
+sm_probe_seconds_other_pages: Time for one longer probe
 sm_training_loads: Loads of each SM in training
 sm_identity_clock_spread: Change of the SM clock between training and test
 

@@ -202,3 +202,25 @@ tables:
       graph_best: ["In a CUDA graph, best", ratio]
       eager_worst: ["From Python, worst", ratio]
       eager_best: ["From Python, best", ratio]
+  sets/policies:
+    caption: How well each candidate for the replacement policy agrees with single timed accesses.
+    columns:
+      agreement: [Accesses that agree, fraction]
+  sets/persisting:
+    caption: The ways of a set that keep their lines under a stream, at each set-aside.
+    columns:
+      set_aside_bytes: [Set-aside, bytes]
+  sets/traces:
+    caption: The share of single accesses whose hit or miss each model predicts, for each trace.
+    columns:
+      bytes: [Working set, bytes]
+      model: [Our model, fraction]
+      one_launch: ["Our model, on a single launch", fraction]
+      fully_associative: [Fully associative LRU, fraction]
+      shuffled_sets: [Our model with shuffled sets, fraction]
+  tlb/levels:
+    caption: Each level of TLB that timing shows.
+    columns:
+      entry_bytes: [One entry covers, bytes]
+      reach_bytes: [All entries cover, bytes]
+      miss_cycles: [Cost of a miss, cycles]
