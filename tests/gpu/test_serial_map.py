@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from l2atlas.errors import MeasurementError
-from l2atlas.gpu.clock import wait_until_steady
+from l2atlas.gpu import clock
 from l2atlas.gpu.context import Kernel
 from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.observations import maps
@@ -85,9 +85,10 @@ def test_too_few_lines_grow_only_so_far(probe):
     assert len(np.unique(probe(lines=64, slices=40).columns["address"])) == 4 * 64
 
 
-def test_warm_up_waits_for_the_clock():
+def test_warm_up_waits_for_the_clock(monkeypatch):
     readings = iter([345, 800, 1400, 1900, *[1980] * 10])
-    assert wait_until_steady(lambda: next(readings), 0.002) == 1980
+    monkeypatch.setattr(clock, "read_clocks", lambda _: (next(readings), 0.01))
+    assert clock.settle_clock(None, 0.002) == 1980
     assert next(readings, None) is None
 
 

@@ -1,6 +1,6 @@
 """The true SM clock, from the cycle counter against the nanosecond timer."""
 
-from collections.abc import Callable
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -49,18 +49,13 @@ def read_clocks(gpu: Gpu) -> tuple[Floats, float]:
     return np.median(megahertz(records), axis=0), float(np.median(records["ns"].sum(axis=0))) / 1e9
 
 
-def wait_until_steady(read_mhz: Callable[[], float], tolerance: float) -> float:
-    """The clock, once several readings in a row agree."""
-    readings: list[float] = []
+def settle_clock(gpu: Gpu, tolerance: float) -> float:
+    """Keep the GPU active until its clock has left the idle state and settled; return it in MHz."""
+    readings: deque[float] = deque(maxlen=_STEADY_READINGS)
     for _ in range(_MAX_READINGS):
-        readings = [*readings, read_mhz()][-_STEADY_READINGS:]
+        readings.append(float(np.median(read_clocks(gpu)[0])))
         if len(readings) == _STEADY_READINGS and np.ptp(readings) <= tolerance * readings[-1]:
             break
     else:
         say("warning: the SM clock did not settle; turns at another clock will be repeated")
     return float(np.median(readings))
-
-
-def settle_clock(gpu: Gpu, tolerance: float) -> float:
-    """Keep the GPU active until its clock has left the idle state and settled; return it in MHz."""
-    return wait_until_steady(lambda: float(np.median(read_clocks(gpu)[0])), tolerance)

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -61,7 +60,14 @@ def compile_source(source: str, architecture: int) -> bytes:
     """The cubin for `sm_<architecture>`. This needs no GPU."""
     version = nvrtc_version()
     nvrtc = import_cupy().cuda.nvrtc
-    _require_architecture(architecture, nvrtc.getSupportedArchs())
+    if architecture not in (supported := nvrtc.getSupportedArchs()):
+        advice = (
+            "The GPU is older than the compiler: install the `cuda12` extra."
+            if architecture < min(supported)
+            else "The GPU is newer than the compiler: install the `cuda13` extra, or upgrade NVRTC "
+            "(sm_100 and sm_120 need 12.8)."
+        )
+        raise GpuError(f"NVRTC {version} cannot compile for sm_{architecture}. {advice}")
     program = nvrtc.createProgram(source, "kernel.cu", (), ())
     try:
         nvrtc.compileProgram(program, (*_OPTIONS, f"-arch=sm_{architecture}"))
@@ -73,17 +79,6 @@ def compile_source(source: str, architecture: int) -> bytes:
         ) from error
     finally:
         nvrtc.destroyProgram(program)
-
-
-def _require_architecture(architecture: int, supported: Sequence[int]) -> None:
-    if architecture not in supported:
-        advice = (
-            "The GPU is older than the compiler: install the `cuda12` extra."
-            if architecture < min(supported)
-            else "The GPU is newer than the compiler: install the `cuda13` extra, or upgrade NVRTC "
-            "(sm_100 and sm_120 need 12.8)."
-        )
-        raise GpuError(f"NVRTC {nvrtc_version()} cannot compile for sm_{architecture}. {advice}")
 
 
 def writable_cache_folder() -> Path:

@@ -57,7 +57,10 @@ def check_device(device: Device, can_compile: bool) -> Iterator[Problem]:
             "stops",
             "its compute mode forbids programs. Ask for `nvidia-smi -c DEFAULT`, or use another.",
         )
-    yield from _other_users(device)
+    try:
+        yield from _other_users(Monitor(device))
+    except GpuError as error:
+        yield Problem("nvml", "stops", str(error))
     if device.mig:
         yield Problem(
             "mig",
@@ -74,12 +77,7 @@ def check_device(device: Device, can_compile: bool) -> Iterator[Problem]:
         )
 
 
-def _other_users(device: Device) -> Iterator[Problem]:
-    try:
-        monitor = Monitor(device)
-    except GpuError as error:
-        yield Problem("nvml", "stops", str(error))
-        return
+def _other_users(monitor: Monitor) -> Iterator[Problem]:
     running = monitor.compute_processes()
     if running:
         yield Problem(
@@ -111,9 +109,9 @@ def _other_users(device: Device) -> Iterator[Problem]:
 
 def _lasting_utilisation(monitor: Monitor) -> int | None:
     """A first reading may still count a process that has just ended."""
-    if monitor.utilisation():
+    if monitor.sensors()["sm_percent"]:
         time.sleep(_UTILISATION_SECONDS)
-    return monitor.utilisation()
+    return monitor.sensors()["sm_percent"]
 
 
 def _why_no_gpu() -> str:

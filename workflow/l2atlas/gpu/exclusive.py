@@ -39,9 +39,11 @@ class ExclusiveGpu(Gpu):
     def require_quiet(self) -> None:
         """Check by timing, which also shows displays and the processes that NVML hides."""
         if not self.seen_busy and (found := find_interruptions(self)):
+            per_second, lost_share = found
             self._note_busy(
-                f"a display or another process interrupts {self.device.name} {found}",
-                refuse=found.lost_share > _BUSY_SHARE,
+                f"a display or another process interrupts {self.device.name} "
+                f"{per_second:.0f} times a second, for {lost_share:.0%} of the time",
+                refuse=lost_share > _BUSY_SHARE,
             )
 
     def _note_busy(self, found: str, refuse: bool) -> None:

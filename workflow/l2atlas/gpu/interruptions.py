@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,24 +17,19 @@ _WATCH_NS = 250_000_000
 _STAGGER_SECONDS = 0.001  # Growing pauses keep the tries from falling in step with a display.
 
 
-@dataclass(frozen=True)
-class Interruptions:
-    per_second: float
-    lost_share: float  # Of the GPU's time.
+def find_interruptions(gpu: Gpu) -> tuple[float, float] | None:
+    """How many come in a second, and the share of the GPU's time that they take.
 
-    def __str__(self) -> str:
-        return f"{self.per_second:.0f} times a second, for {self.lost_share:.0%} of the time"
-
-
-def find_interruptions(gpu: Gpu) -> Interruptions | None:
-    """None unless they recur, since a single one may come from the driver."""
-    if not _watch(gpu, _FIRST_WATCH_NS)["count"]:
-        return None
-    gaps = _watch(gpu, _WATCH_NS)
-    if gaps["count"] < 2:
-        return None
-    watched = float(gaps["watched_ns"])
-    return Interruptions(1e9 * int(gaps["count"]) / watched, int(gaps["lost_ns"]) / watched)
+    None unless they recur, since a single one may come from the driver.
+    """
+    for ns, fewest in ((_FIRST_WATCH_NS, 1), (_WATCH_NS, 2)):
+        gaps = gpu.zeroed_structs(1, _GAPS)
+        watch = gpu.kernel("interruptions.cu", "watch")
+        watch(1, 1, np.uint64(ns), np.uint64(_SHORTEST_GAP_NS), gaps)
+        watched_ns, lost_ns, count = gaps.get().view(_GAPS)[0].tolist()
+        if count < fewest:
+            return None
+    return 1e9 * count / watched_ns, lost_ns / watched_ns
 
 
 def least_disturbed(
@@ -51,9 +45,3 @@ def least_disturbed(
         time.sleep(attempt * _STAGGER_SECONDS)
         outcomes.append(run())
     return min(outcomes, key=cost)
-
-
-def _watch(gpu: Gpu, ns: int) -> Any:
-    gaps = gpu.zeroed_structs(1, _GAPS)
-    gpu.kernel("interruptions.cu", "watch")(1, 1, np.uint64(ns), np.uint64(_SHORTEST_GAP_NS), gaps)
-    return gaps.get().view(_GAPS)[0]

@@ -44,10 +44,6 @@ class Monitor:
         }
         return {name: _optional(read) for name, read in readers.items()}
 
-    def utilisation(self) -> int | None:
-        """The percentage of about the last second in which some kernel ran, whoever's it was."""
-        return self.sensors()["sm_percent"]
-
     def millijoules(self) -> int | None:
         """The board's energy so far. It moves in steps, about ten a second."""
         used = _optional(lambda: pynvml.nvmlDeviceGetTotalEnergyConsumption(self._handle))

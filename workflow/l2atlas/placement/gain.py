@@ -33,8 +33,6 @@ _MAX_SHARE_OF_L2 = 0.7  # The largest working set at which the makespan experime
 _SCHEDULERS = 4  # Of an SM; each issues for one warp at a time.
 _MIN_SAVING = 0.03
 
-_Figures = tuple[float | None, float | None, float | None]
-
 
 @dataclass(frozen=True)
 class Gain:
@@ -73,16 +71,14 @@ def estimate_gain(
     if working_set is None:
         working_set = LINE_BYTES * int(np.count_nonzero(np.bincount(layout.line_of(offsets))))
 
-    def answer(worth_it: bool, reason: str, figures: _Figures = (None, None, None)) -> Gain:
-        return Gain(worth_it, f"with threads_per_sm={threads}, {reason}", *figures, threads)
-
+    at = f"with threads_per_sm={threads}"
     if not weights.any():
-        return answer(False, "there is no work")
-    if limit := _beyond_the_model(layout, slices, weights, threads, working_set):
-        return answer(False, f"{limit}; time it with `race` instead")
-
-    if threads / _SCHEDULERS * other_cycles > cycles.min():
-        return answer(False, "the other work may set the pace; time it with `race` instead")
+        return Gain(False, f"{at}, there is no work", threads_per_sm=threads)
+    limit = _beyond_the_model(layout, slices, weights, threads, working_set)
+    if not limit and threads / _SCHEDULERS * other_cycles > cycles.min():
+        limit = "the other work may set the pace"
+    if limit:
+        return Gain(False, f"{at}, {limit}; time it with `race` instead", threads_per_sm=threads)
 
     started = time.perf_counter()
     plan = plan_tasks(layout, offsets, op, weights, threads_per_sm=threads)
@@ -95,12 +91,10 @@ def estimate_gain(
     savings = float(1 - planned / split), float(1 - planned / queue)
     saved_seconds = float(queue - planned) / (1e6 * layout.sm_mhz)
     repaid = setup_seconds / saved_seconds if saved_seconds > 0 else np.inf
-    figures = (*savings, repaid)
-    saving = f"a plan saves {min(savings):.1%} against the best schedule that needs no map"
-    if min(savings) < _MIN_SAVING:
-        return answer(False, f"{saving}, which is too little", figures)
-    reason = f"{saving}, and repays its set-up after {repaid:,.0f} runs"
-    return answer(runs is None or runs >= repaid, reason, figures)
+    enough = min(savings) >= _MIN_SAVING
+    reason = f"{at}, a plan saves {min(savings):.1%} against the best schedule that needs no map, "
+    reason += f"and repays its set-up after {repaid:,.0f} runs" if enough else "which is too little"
+    return Gain(enough and (runs is None or runs >= repaid), reason, *savings, repaid, threads)
 
 
 def _beyond_the_model(
@@ -145,9 +139,8 @@ def _run_cycles(
     def split(blocks: Ints) -> tuple[float, float]:
         """The cycles of the last thread to finish, and of the average one."""
         spent = [in_rounds(tasks, sm_of_block[blocks], _TASK_LOADS) for sm_of_block in block_orders]
-        return float(np.mean([by_thread.max() for by_thread in spent])), float(
-            np.concatenate(spent).mean()
-        )
+        last = np.mean([by_thread.max() for by_thread in spent])
+        return float(last), float(np.concatenate(spent).mean())
 
     by_count, level = split(((tasks + 1) * sms - 1) // len(tasks))
     by_steps, _ = split(split_in_order(weights, np.ones(sms)))

@@ -14,6 +14,7 @@ from l2atlas.gpu.buffers import ChainBuffer, random_lines
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.fast_map import FastMap, map_quickly
+from l2atlas.models.hashes.slice_hash import count_pairs
 from l2atlas.models.slices.slice_map import SliceMap
 from l2atlas.placement import LINE_BYTES, Layout, plan_tasks
 
@@ -54,8 +55,8 @@ def fast_against_serial(
 
 def _cells(die: SliceMap, fast_map: FastMap, lines: Ints, trial: int) -> Iterator[Columns]:
     """Each slice of the serial probe, beside the fast map's slice for most of its lines."""
-    votes = np.zeros((die.slices.count, fast_map.slice_of_line.max() + 1), np.int64)
-    np.add.at(votes, (die.slices.of_line, fast_map.slice_of_line[lines]), 1)
+    shape = die.slices.count, fast_map.slices
+    votes = count_pairs(die.slices.of_line, fast_map.slice_of_line[lines], shape)
     for op in OPERATIONS:
         fast = fast_map.cycles[op][:, votes.argmax(axis=1)]
         yield rows(

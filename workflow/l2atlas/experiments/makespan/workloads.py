@@ -19,12 +19,12 @@ class Workload:
     working_set: int
 
     def answers(self) -> Ints:
-        return self.buffer.addresses(_payload(self.ends))
+        return self.buffer.addresses(self.ends + 1)
 
 
 def one_line_each(buffer: ChainBuffer, lines: Ints, tasks: int) -> Workload:
     """Each task stays on one line. If there are more tasks than lines, they share them."""
-    _write(buffer, lines, lines, _payload(lines))
+    _write(buffer, lines, lines, lines)
     starts = np.resize(lines, tasks)
     return Workload(buffer, starts, starts, LINE_BYTES * len(lines))
 
@@ -32,7 +32,7 @@ def one_line_each(buffer: ChainBuffer, lines: Ints, tasks: int) -> Workload:
 def moved_to(workload: Workload, lines: Ints) -> Workload:
     """A copy of a one-line workload on other lines. Its answers are the same."""
     copies = lines + _SPARE_WORDS
-    _write(workload.buffer, copies, copies, _payload(workload.ends))
+    _write(workload.buffer, copies, copies, workload.ends)
     return Workload(workload.buffer, copies, workload.ends, workload.working_set)
 
 
@@ -51,15 +51,12 @@ def rings(
         ring = slices[places]
         return np.asarray(lines[first[ring] + (places - first[ring] + hops) % lengths[ring]])
 
-    _write(buffer, lines, after(np.arange(len(lines)), 1), _payload(lines))
+    _write(buffer, lines, after(np.arange(len(lines)), 1), lines)
     starts = rng.integers(len(lines), size=tasks)
     return Workload(buffer, lines[starts], after(starts, steps - 1), LINE_BYTES * len(lines))
 
 
-def _payload(lines: Ints) -> Ints:
-    return lines + 1
-
-
-def _write(buffer: ChainBuffer, offsets: Ints, targets: Ints, payloads: Ints) -> None:
+def _write(buffer: ChainBuffer, offsets: Ints, targets: Ints, ends: Ints) -> None:
+    """A pointer, and after it a payload that names the line `ends` and is no valid pointer."""
     buffer.link(offsets, targets)
-    buffer.link(offsets + WORD_BYTES, payloads)
+    buffer.link(offsets + WORD_BYTES, ends + 1)

@@ -18,7 +18,7 @@ from l2atlas.mapping.hash_learning import confirmed_labeller, label_pages
 from l2atlas.mapping.memory import borrow
 from l2atlas.mapping.sampling import map_slices
 from l2atlas.models.hashes.hash_fitting import fit_hash
-from l2atlas.models.hashes.page_keys import Labeller, find_keys
+from l2atlas.models.hashes.page_keys import find_keys
 from l2atlas.models.hashes.slice_hash import SliceHash
 from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
@@ -33,11 +33,18 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
     training = ChainBuffer(gpu, settings.training_pages * gpu.page_bytes)
     test = ChainBuffer(gpu, settings.test_pages * gpu.page_bytes)
     settle_clock(gpu, job.timing.clock_tolerance)
-    timetable = Timetable(gpu, _start(training), job.rng("timetable"))
+    memory, test_start, rng = borrow(training.words), int(test.words.data.ptr), job.rng("training")
+    timetable = Timetable(gpu, memory.pointer, job.rng("timetable"))
 
     started = time.perf_counter()
-    label = _labeller(timetable, training, job.rng("training"))
-    labels = label_pages(label, _start(training), settings.training_pages, gpu.page_bytes)
+    fast_map = map_slices(timetable, memory, rng)
+    if fast_map.serial:
+        raise MeasurementError(
+            "SMs that time lines at once disturb each other, and learning the slice hash one SM "
+            "at a time would take minutes. Is the GPU shared?"
+        )
+    label = confirmed_labeller(timetable, fast_map, memory, rng)
+    labels = label_pages(label, memory.pointer, settings.training_pages, gpu.page_bytes)
     parts = [_rows("training", address=np.arange(labels.size) * LINE_BYTES, slice=labels.ravel())]
     try:
         learned = fit_hash(labels).hash
@@ -50,10 +57,10 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
 
     def label_and_record(addresses: Ints) -> Ints:
         slices = label(addresses)
-        parts.append(_rows("key", address=addresses - _start(test), slice=slices))
+        parts.append(_rows("key", address=addresses - test_start, slice=slices))
         return slices
 
-    span = range(_start(test), _start(test) + test.size, LINE_BYTES)
+    span = range(test_start, test_start + test.size, LINE_BYTES)
     keys = find_keys(learned, span, label_and_record, job.rng("keys"))
     offsets = _serial_lines(job, learned, keys)
     for trial in range(settings.map_trials):
@@ -61,21 +68,6 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
         facts["maps"].append({"seconds": mapped.seconds, "by_hash": mapped.by_hash})
         parts.append(_rows("mapped", rep=trial, address=offsets, slice=mapped.slices_of(offsets)))
     yield Measurement(stack_rows([*parts, *_serial_turns(job, test, offsets)]), facts)
-
-
-def _start(buffer: ChainBuffer) -> int:
-    return int(buffer.words.data.ptr)
-
-
-def _labeller(timetable: Timetable, training: ChainBuffer, rng: np.random.Generator) -> Labeller:
-    memory = borrow(training.words)
-    fast_map = map_slices(timetable, memory, rng)
-    if fast_map.serial:
-        raise MeasurementError(
-            "SMs that time lines at once disturb each other, and learning the slice hash one SM "
-            "at a time would take minutes. Is the GPU shared?"
-        )
-    return confirmed_labeller(timetable, fast_map, memory, rng)
 
 
 def _serial_lines(job: ProbeJob[Settings], learned: SliceHash, keys: Ints) -> Ints:
