@@ -9,7 +9,7 @@ from l2atlas.errors import DisturbedError, MeasurementError
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.mapping.joining import join_alike, time_carefully
-from l2atlas.mapping.serial_sample import SerialSample
+from l2atlas.mapping.serial_sample import SerialSample, random_picks
 from l2atlas.mapping.steadiness import DISTURBED, retry
 from l2atlas.models.slices.rough_groups import group_rough_profiles
 from l2atlas.models.statistics import rms
@@ -52,7 +52,8 @@ def map_quickly(timetable: Timetable, lines: Ints, rng: np.random.Generator) -> 
         return map_concurrently(timetable, lines, rng)
     except _MismatchError:
         # Short bursts of other work also cause a mismatch, so rule them out first.
-        interruptions, sample = timetable.interruptions, SerialSample(timetable, lines, rng)
+        interruptions = timetable.interruptions
+        sample = SerialSample(timetable, lines[random_picks(timetable, len(lines), rng)], rng)
         for _ in range(_QUIET_REPEATS):
             sample.require_repeat()
         if timetable.interruptions > interruptions:
@@ -88,7 +89,8 @@ def bring_into_l2(timetable: Timetable, lines: Ints) -> None:
 def _map_once(timetable: Timetable, lines: Ints, rng: np.random.Generator, serial: bool) -> FastMap:
     """The sweeps count if they ran at one clock, between two equal timings of a serial sample."""
     timetable.clocks.clear()
-    sample = SerialSample(timetable, lines, rng)
+    picks = random_picks(timetable, len(lines), rng)
+    sample = SerialSample(timetable, lines[picks], rng)
     phases = len(timetable.sms) if serial else 1
     rough = np.vstack([timetable.sweep(op, lines, ROUGH_STEPS, phases) for op in OPERATIONS])
     groups = group_rough_profiles(rough.T, _ROUGH_RADIUS)
@@ -103,7 +105,7 @@ def _map_once(timetable: Timetable, lines: Ints, rng: np.random.Generator, seria
 
     slice_of_group, profiles = join_alike(timetable, typical, careful.T)
     labels, tables = slice_of_group[groups.labels], np.array(np.vsplit(profiles.T, len(OPERATIONS)))
-    residuals = tables[:, sample.rows[:, None], labels[sample.picks]] - sample.cycles
+    residuals = tables[:, sample.rows[:, None], labels[picks]] - sample.cycles
     # Concurrency and a short window shift all cells of an operation alike.
     offsets = np.median(residuals, axis=(1, 2), keepdims=True)
     cycles: dict[str, Floats] = dict(zip(OPERATIONS, tables - offsets, strict=True))

@@ -1,4 +1,4 @@
-"""Random cells, timed one SM at a time. They check a fast map, and show if the GPU is steady."""
+"""Random cells, timed one SM at a time. They check a map, and show if the GPU is steady."""
 
 from functools import cache
 from typing import Any
@@ -18,13 +18,20 @@ _SMS, _LINES, _STEPS = 16, 4, 32
 _REPEAT_TOLERANCE = 0.4
 
 
+def random_picks(timetable: Timetable, count: int, rng: np.random.Generator) -> Ints:
+    """[sm, line]: which of `count` lines a sample should time."""
+    return rng.integers(count, size=(min(_SMS, len(timetable.sms)), _LINES))
+
+
 class SerialSample:
-    """`cycles` is [op, sm, line], as the serial probe would give them. Creating it times them."""
+    """Creating it times the cells: a few SMs, each on its row of `lines`, which is [sm, line].
+
+    `cycles` is [op, sm, line], as the serial probe would give them.
+    """
 
     def __init__(self, timetable: Timetable, lines: Ints, rng: np.random.Generator) -> None:
         self._timetable, self._lines = timetable, lines
-        self.rows = rng.permutation(len(timetable.sms))[:_SMS]
-        self.picks = rng.integers(len(lines), size=(len(self.rows), _LINES))  # Among `lines`.
+        self.rows = rng.permutation(len(timetable.sms))[: len(lines)]
         self.cycles = self._time()
 
     def require_repeat(self) -> None:
@@ -35,7 +42,7 @@ class SerialSample:
         self.cycles = (self.cycles + again) / 2
 
     def _time(self) -> Floats:
-        turns, lines = self._timetable.turns, self._lines[self.picks]
+        turns, lines = self._timetable.turns, self._lines
         return np.array(
             [turns(op, self.rows, lines, _STEPS) - self._overhead(op) for op in OPERATIONS]
         )
