@@ -11,8 +11,8 @@
 #define OFFSET int
 #define SIZE unsigned  // It counts the units of any array of the call, with a bit to spare.
 #define PARTITIONED true
+#define MANY_PAGES false
 #define IN_FLIGHT 4
-#define THROUGH_L1 true
 #define APART false
 #define SORTS false
 #define BLOCKS_PER_SM 1  // Of 1,024 threads, which limits the registers.
@@ -23,30 +23,35 @@ using Index = INDEX;
 using Size = SIZE;
 constexpr Size kRowUnits = ROW_UNITS;
 constexpr unsigned kInFlight = IN_FLIGHT;
+constexpr unsigned kEveryLane = ~0u;
 
 struct Job {
   Unit* table;
   const Index* indices;
-  Unit* moved;  // The output, or the values to add.
-  const OFFSET* offsets;
+  Unit* dense;            // The output, or the values to add.
+  const OFFSET* offsets;  // Null if all bags are equally long.
   unsigned long long rows, index_count, bags;
-  unsigned long long bag_length;  // If there are no offsets.
-  unsigned long long kept_rows;   // Later rows are the first to leave L2.
+  unsigned long long kept_rows;  // Later rows are the first to leave L2.
   // Each pass over the indices serves one range of rows, and a launch makes some of the passes.
   unsigned long long rows_per_pass, first_pass, end_pass;
   unsigned long long descends;    // The last range comes first.
   unsigned long long prefetches;  // Each pass asks for the rows of the next.
 };
 
-// The row that an index names, counting from the end if negative; `rows` or more if there is none.
+// The row that an index names, or `rows` or more if there is none.
+template <bool NegativeCountsFromEnd>
 __device__ __forceinline__ Size row_of(Index index, Size rows) {
-  constexpr bool kSigned = Index(-1) < Index(0);
+  constexpr bool kWraps = NegativeCountsFromEnd && Index(-1) < Index(0);
   if constexpr (sizeof(Index) <= sizeof(Size)) {
-    return kSigned ? min(Size(index), Size(index) + rows) : Size(index);
+    return kWraps ? min(Size(index), Size(index) + rows) : Size(index);
   } else {
     const unsigned long long wide = index;
-    return Size(min(kSigned ? min(wide, wide + rows) : wide, (unsigned long long)rows));
+    return Size(min(kWraps ? min(wide, wide + rows) : wide, (unsigned long long)rows));
   }
+}
+
+__device__ __forceinline__ void require_in_table(const Job& job, Size row) {
+  L2ATLAS_REQUIRE(row < Size(job.rows), "an index is out of range");
 }
 
 __device__ __forceinline__ bool is_kept(const Job& job, Size unit) {
@@ -55,7 +60,7 @@ __device__ __forceinline__ bool is_kept(const Job& job, Size unit) {
 
 __device__ __forceinline__ Unit load_unit(const Job& job, Size unit) {
   const Unit* address = job.table + unit;
-  return !is_kept(job, unit) ? __ldcs(address) : THROUGH_L1 ? __ldg(address) : __ldcg(address);
+  return is_kept(job, unit) ? __ldg(address) : __ldcs(address);
 }
 
 // A block's share, and its warps' numbers among those that serve the same partition.
@@ -69,9 +74,10 @@ struct Worker {
     warps = Size(share.blocks) * (blockDim.x / 32);
   }
 
-  // Share::owns in 32 bits and with no load. It is as right for a table of over 64 pages, but slow.
+  // Up to 64 pages, this is Share::owns in 32 bits and with no load.
   __device__ __forceinline__ bool owns(const l2atlas::Partitions& map, const Job& job,
                                        Size unit) const {
+    if (MANY_PAGES) return share.owns(map, job.table + unit);
     const unsigned long long foreign = share.partition ? ~map.first_flips : map.first_flips;
     const unsigned lead = unsigned(l2atlas::Address(job.table) - map.first_page);
     const unsigned offset = lead + unsigned(unit) * unsigned(sizeof(Unit));

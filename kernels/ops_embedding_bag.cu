@@ -8,7 +8,6 @@ constexpr unsigned team_size(unsigned lanes = 1) {
 
 constexpr unsigned kTeam = team_size();
 constexpr Size kStrips = (kRowUnits + kTeam - 1) / kTeam;
-constexpr unsigned kEveryLane = ~0u;
 
 struct Strip {
   Size begin, end;  // Of the bag's indices.
@@ -29,25 +28,37 @@ struct Strip {
   }
 };
 
-// Offsets outside the indices are cut to them.
-__device__ __forceinline__ Size start_of(const Job& job, Size bag) {
-  if (!job.offsets) return bag * Size(job.bag_length);
-  if (bag == job.bags) return job.index_count;
-  const OFFSET offset = __ldg(job.offsets + bag);
-  return offset > 0 ? min((unsigned long long)offset, job.index_count) : 0;
+__device__ __forceinline__ Strip strip_of(const Job& job, Size item) {
+  const Size bag = item / kStrips, column = item % kStrips * kTeam;
+  if (!job.offsets) {
+    const Size length = Size(job.index_count) / Size(job.bags);
+    return {bag * length, (bag + 1) * length, column};
+  }
+  const unsigned long long begin = __ldg(job.offsets + bag);  // If negative, it becomes too large.
+  const unsigned long long end = bag + 1 == job.bags ? job.index_count : __ldg(job.offsets + bag + 1);
+  L2ATLAS_REQUIRE(begin <= end && end <= job.index_count && (bag > 0 || begin == 0),
+                  "offsets must start at 0, never fall, and stay within the indices");
+  return {Size(begin), Size(end), column};
+}
+
+// Past the end of the bag it gives row 0, which the table has if the bag has any index.
+__device__ __forceinline__ Size row_at(const Job& job, const Strip& strip, Size position) {
+  const Size row = position < strip.end ? row_of<false>(__ldg(job.indices + position), job.rows) : 0;
+  require_in_table(job, row);
+  return row;
 }
 
 // Adds the rows that belong to one pass and to this worker.
 __device__ __forceinline__ void add_rows(const l2atlas::Partitions& map, const Job& job,
                                          const Worker& worker, Size pass, Strip& strip) {
   const unsigned lane = threadIdx.x % 32;
-  const Size rows = job.rows, low = pass * Size(job.rows_per_pass);
-  const Size length = min(Size(job.rows_per_pass), rows - low);
+  const Size length = job.rows_per_pass, low = pass * length;
 #pragma unroll 1
   for (Size at = strip.begin; at < strip.end; at += 32) {
-    const Size row = at + lane < strip.end ? row_of(__ldg(job.indices + (at + lane)), rows) : rows;
+    const Size row = row_at(job, strip, at + lane);
     const Size first_unit = row * kRowUnits + strip.column;
-    const bool wanted = (row - low < length) & worker.owns(map, job, first_unit);
+    const bool wanted =
+        (at + lane < strip.end) & (row - low < length) & worker.owns(map, job, first_unit);
     unsigned todo = __ballot_sync(kEveryLane, wanted) & (~0u >> (32 - kTeam) << lane / kTeam * kTeam);
 #pragma unroll 1
     while (kTeam == 32 ? todo : __any_sync(kEveryLane, todo)) {
@@ -94,9 +105,9 @@ __device__ __forceinline__ void add_sorted_rows(const l2atlas::Partitions& map, 
     Size keys[2];
 #pragma unroll
     for (unsigned half = 0; half < 2; ++half) {
-      const Size own = at + 32 * half + lane;
-      const Size row = own < strip.end ? row_of(__ldg(job.indices + own), rows) : rows;
-      const bool wanted = (row < rows) & worker.owns(map, job, row * kRowUnits + strip.column);
+      const Size position = at + 32 * half + lane, row = row_at(job, strip, position);
+      const bool wanted =
+          (position < strip.end) & worker.owns(map, job, row * kRowUnits + strip.column);
       keys[half] = !wanted ? rows : down ? rows - 1 - row : row;
     }
     sort_in_warp(keys);
@@ -130,7 +141,7 @@ __device__ __forceinline__ void write_sums(const Job& job, Size bag, Strip& stri
     total.at[e] = Element(strip.sums[e]);
   }
   if (threadIdx.x % 32 >= kTeam || !strip.has_lane()) return;
-  Unit* target = job.moved + (bag * kRowUnits + strip.column + threadIdx.x % 32);
+  Unit* target = job.dense + (bag * kRowUnits + strip.column + threadIdx.x % 32);
   if (adds) add_atomically(target, as<Unit>(total), true);
   else __stcs(target, as<Unit>(total));
 }
@@ -147,13 +158,12 @@ extern "C" __global__ void __launch_bounds__(1024, BLOCKS_PER_SM)
   for (unsigned outer = 0; outer < (APART ? passes : 1); ++outer) {
 #pragma unroll 1
     for (Size item = worker.warp; item < strips; item += worker.warps, down = !down) {
-      const Size bag = item / kStrips;
-      Strip strip = {start_of(job, bag), start_of(job, bag + 1), item % kStrips * kTeam};
+      Strip strip = strip_of(job, item);
       if (SORTS) add_sorted_rows(map, job, worker, down, strip);
 #pragma unroll 1
       for (unsigned inner = 0; inner < (SORTS ? 0 : APART ? 1 : passes); ++inner)
         add_rows(map, job, worker, APART ? outer : down ? passes - 1 - inner : inner, strip);
-      write_sums(job, bag, strip, PARTITIONED || outer > 0);
+      write_sums(job, item / kStrips, strip, PARTITIONED || outer > 0);
     }
   }
 }

@@ -2,7 +2,7 @@
 // It needs nvcc 12.5 and the CUDA runtime, and nothing else.
 //
 //   l2atlas::PartitionMap map(bins, bytes);
-//   count<<<blocks, threads, 0, stream>>>(map.argument(stream), bins, keys, n);
+//   count<<<blocks, threads, 0, stream>>>(map.argument(), bins, keys, n);
 #pragma once
 #include <cuda.h>
 #include <cuda_runtime.h>
@@ -14,7 +14,6 @@
 #include <mutex>
 #include <stdexcept>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "l2atlas_partition_probe.cuh"
@@ -85,17 +84,19 @@ inline Die time_die(int device, cudaStream_t stream) {
 
 inline Die die_of(int device, cudaStream_t stream) {
   static std::mutex mutex;
-  static std::map<int, Die> dies;
+  static std::map<unsigned long long, Die> dies;
+  // This id names the context. cudaDeviceReset frees the page that was timed, and changes the id.
+  unsigned long long context;
+  check(cudaStreamGetId(cudaStreamLegacy, &context));
   const std::lock_guard<std::mutex> lock(mutex);
-  if (!dies.count(device)) dies.emplace(device, time_die(device, stream));
-  return dies.at(device);
+  if (!dies.count(context)) dies.emplace(context, time_die(device, stream));
+  return dies.at(context);
 }
 
 }  // namespace partition_detail
 
-// The array must be on the current device, and both it and the map must outlive the kernels that
-// use them. Throws std::invalid_argument for other memory, and std::runtime_error if CUDA fails or
-// other work keeps the times unclear.
+// The array must be on the current device. Throws std::invalid_argument for other memory, and
+// std::runtime_error if CUDA fails or other work keeps the times unclear.
 class PartitionMap {
  public:
   PartitionMap(const void* array, size_t bytes, cudaStream_t stream = nullptr)
@@ -113,12 +114,12 @@ class PartitionMap {
     map_.first_page = begin_ >> map_.page_shift << map_.page_shift;
     map_.last_page = unsigned((begin_ + bytes - 1 - map_.first_page) >> map_.page_shift);
     flips_.resize(map_.last_page / 64 + 1);
-    device_flips_ = zeroed<unsigned long long>(flips_.size(), stream);
-    arrivals_ = zeroed<unsigned long long>(kArrivalWords, stream);
-    if (verdict_ == probe::kFound) time_flips(die.page, stream);
+    auto device_flips = zeroed<unsigned long long>(flips_.size(), stream);
+    if (verdict_ == probe::kFound) time_flips(die.page, device_flips.get(), stream);
     check(cudaStreamSynchronize(stream));
-    map_.flips = device_flips_.get();
     map_.first_flips = flips_[0];
+    // These few bytes are never freed, since a graph that reads them may outlive the map.
+    if (flips_.size() > 1) map_.flips = device_flips.release();
   }
 
   // 2, or 1 if there are none to use; then reason() says why, and everything is in 0.
@@ -138,29 +139,13 @@ class PartitionMap {
     return (std::bitset<64>(from_page & map_.mask).count() + (flips_[page / 64] >> page % 64)) % 2;
   }
 
-  // For launches on `stream`. Each other stream, and each captured graph, needs its own.
-  Partitions argument(cudaStream_t stream = nullptr) {
-    cudaStreamCaptureStatus status;
-    std::pair<unsigned long long, Address> order = {0, 0};  // Shared only by launches in sequence.
-    partition_detail::check(cudaStreamGetCaptureInfo(stream, &status, &order.first));
-    if (status == cudaStreamCaptureStatusNone)
-      partition_detail::check(cudaStreamGetId(stream, &order.first));
-    else
-      order.second = Address(stream) + 1;  // Never 0, for a capture's id can equal a stream's.
-    const std::lock_guard<std::mutex> lock(mutex_);
-    const size_t word = words_.emplace(order, words_.size()).first->second;
-    if (word >= kArrivalWords)
-      throw std::runtime_error("l2atlas: this map has served too many streams; make another");
-    Partitions map = map_;
-    map.arrivals = arrivals_.get() + word;
-    return map;
-  }
+  // It serves any number of launches, on any stream and in any graph.
+  Partitions argument(cudaStream_t = nullptr) const { return map_; }
 
  private:
-  static constexpr size_t kArrivalWords = 1 << 16;
   static constexpr unsigned kJudges = 256;
 
-  void time_flips(const Partitions& die, cudaStream_t stream) {
+  void time_flips(const Partitions& die, unsigned long long* device_flips, cudaStream_t stream) {
     using namespace partition_detail;
     const unsigned samples = unsigned(std::min<size_t>(probe::kSamples, bytes_ >> probe::kLineShift));
     const probe::Words words = {begin_, begin_ + bytes_, map_.first_page, map_.last_page + 1, samples};
@@ -169,14 +154,14 @@ class PartitionMap {
     const size_t flip_bytes = flips_.size() * sizeof flips_[0];
     for (unsigned round = 0; round < probe::kRounds; ++round) {
       check(cudaMemsetAsync(tally.get(), 0, sizeof(probe::Tally), stream));
-      check(cudaMemsetAsync(device_flips_.get(), 0, flip_bytes, stream));
+      check(cudaMemsetAsync(device_flips, 0, flip_bytes, stream));
       probe::time_pages<<<probe::kBlocksPerSm * (die.sms[0] + die.sms[1]), 1, 0, stream>>>(
           die, words, times.get(), tally.get(), 0);
       probe::judge_pages<<<count_of(words) / kJudges + 1, kJudges, 0, stream>>>(
-          die, words, times.get(), tally.get(), device_flips_.get());
+          die, words, times.get(), tally.get(), device_flips);
       probe::Tally judged;
       fetch(&judged, tally.get(), sizeof judged, stream);
-      if (!judged.doubts) return fetch(flips_.data(), device_flips_.get(), flip_bytes, stream);
+      if (!judged.misfits) return fetch(flips_.data(), device_flips, flip_bytes, stream);
     }
     throw std::runtime_error(std::string("l2atlas: the times fit no map of the array") + kAdvice);
   }
@@ -186,10 +171,6 @@ class PartitionMap {
   probe::Verdict verdict_;
   Partitions map_;
   std::vector<unsigned long long> flips_;
-  partition_detail::Owned<unsigned long long> device_flips_{nullptr, cudaFree};
-  partition_detail::Owned<unsigned long long> arrivals_{nullptr, cudaFree};
-  std::mutex mutex_;
-  std::map<std::pair<unsigned long long, Address>, size_t> words_;
 };
 
 }  // namespace l2atlas

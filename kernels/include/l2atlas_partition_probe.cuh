@@ -120,7 +120,7 @@ L2ATLAS_KERNEL void time_die(DieTimes* die, Address page, unsigned page_shift, u
 // denied only if the times repeat, since a busy GPU hides them too.
 L2ATLAS_KERNEL void judge_die(DieTimes* die, Address page, unsigned page_shift, unsigned sms) {
   Partitions& map = die->page;
-  map = {nullptr, 0, nullptr, page, 0, page_shift, 0, 1u << kLineShift, {0, 0}, {}};
+  map = {nullptr, 0, page, 0, page_shift, 0, 1u << kLineShift, {0, 0}, {}};
   unsigned met = 0, split = 0;
   bool explained = true, steady = true;
   for (unsigned sm = 0; sm < kMaxSms; ++sm) {
@@ -151,7 +151,7 @@ L2ATLAS_KERNEL void judge_die(DieTimes* die, Address page, unsigned page_shift, 
     die->verdict = kFound;
     return;
   }
-  map = {nullptr, 0, nullptr, page, 0, page_shift, 0, 1u << kLineShift, {sms, 0}, {}};
+  map = {nullptr, 0, page, 0, page_shift, 0, 1u << kLineShift, {sms, 0}, {}};
   die->verdict = met != sms || !steady ? kDisturbed : split ? kNoMask : kOnePartition;
 }
 
@@ -185,7 +185,7 @@ __device__ inline Address address_of(const Partitions& die, const Words& words, 
 // Zeroed before each round.
 struct Tally {
   unsigned drawn[2];  // Words that each partition has taken.
-  unsigned doubts;
+  unsigned misfits;
 };
 
 // Any grid, of one thread a block. `times` is [word][partition], zeroed before the first round.
@@ -208,7 +208,7 @@ __device__ inline unsigned vote(const Partitions& die, const Words& words, const
   return (__popc(unsigned(address_of(die, words, word)) & die.mask) & 1) ^ (from1.cycles() == near);
 }
 
-// A thread for each word. The map holds if there are no doubts. `flips` is zeroed before each round.
+// A thread for each word. The map holds if no word is a misfit. `flips` is zeroed before each round.
 L2ATLAS_KERNEL void judge_pages(Partitions die, Words words, const Least* times, Tally* tally,
                                 unsigned long long* flips) {
   const unsigned word = blockIdx.x * blockDim.x + threadIdx.x;
@@ -219,7 +219,7 @@ L2ATLAS_KERNEL void judge_pages(Partitions die, Words words, const Least* times,
     flip = vote(die, words, times, 2 * page);
     if (word == 2 * page && flip == 1) atomicOr(flips + page / 64, 1ull << page % 64);
   }
-  if (flip == 2 || vote(die, words, times, word) != flip) atomicAdd(&tally->doubts, 1u);
+  if (flip == 2 || vote(die, words, times, word) != flip) atomicAdd(&tally->misfits, 1u);
 }
 
 }  // namespace probe

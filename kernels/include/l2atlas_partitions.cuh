@@ -9,6 +9,18 @@
 // C++. Only speed depends on it, and on where blocks land: every item is served exactly once.
 #pragma once
 
+// How often a block looks for another's progress before it gives up: about ten seconds on Hopper.
+#ifndef L2ATLAS_MAX_POLLS
+#define L2ATLAS_MAX_POLLS (1u << 25)
+#endif
+
+// A device-side assertion that NDEBUG does not remove. CUDA's next call on the host fails.
+#define L2ATLAS_REQUIRE(condition, message) \
+  ((condition) ? void() : __assertfail("l2atlas: " message, __FILE__, __LINE__, "", 1))
+#ifndef __CUDACC_RTC__
+extern "C" __device__ void __assertfail(const char*, const char*, unsigned, const char*, size_t);
+#endif
+
 namespace l2atlas {
 
 using Address = unsigned long long;
@@ -18,7 +30,6 @@ constexpr unsigned kMaxSms = 256;
 struct Partitions {
   const unsigned long long* flips;  // A bit for each page: whether its partitions are swapped.
   unsigned long long first_flips;   // flips[0], so that an array near the size of L2 needs no load.
-  unsigned long long* arrivals;     // Zero between launches. Two launches at once need one each.
   Address first_page;
   unsigned last_page;
   unsigned page_shift;
@@ -39,6 +50,67 @@ __device__ __forceinline__ unsigned sm_id() {
 
 __device__ __forceinline__ unsigned thread_rank() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+
+__device__ __forceinline__ void require_whole_block() {
+  const unsigned threads = __syncthreads_count(1);
+  L2ATLAS_REQUIRE(threads == blockDim.x * blockDim.y * blockDim.z,
+                  "some threads returned early, so their items would be left out");
+}
+
+// The blocks of a launch count themselves in a slot, which the launch holds from its first block's
+// arrival to its last one's. It leaves the slot zeroed, or else fails.
+constexpr unsigned kSlots = 1024;
+static __device__ unsigned long long slot_owners[kSlots], slot_counts[kSlots];
+
+// A count holds the arrivals in partition 0, those in partition 1, and a checksum of the blocks.
+constexpr unsigned kCountBits = 20, kMaxCount = (1u << kCountBits) - 1;
+
+__device__ __forceinline__ unsigned arrivals_in(unsigned long long count, unsigned partition) {
+  return unsigned(count >> kCountBits * partition) & kMaxCount;
+}
+
+__device__ __forceinline__ unsigned arrivals(unsigned long long count) {
+  return arrivals_in(count, 0) + arrivals_in(count, 1);
+}
+
+// Block b adds checksum(b + 1) - checksum(b). So n different blocks add up to checksum(n).
+__device__ __forceinline__ unsigned long long checksum(unsigned blocks) {
+  const unsigned spread = blocks * 0x9E3779B1u;
+  return (unsigned long long)(spread ^ spread >> 15) << 2 * kCountBits;
+}
+
+// Launches that can overlap differ in %gridid, even two instances of one captured graph.
+__device__ __forceinline__ unsigned long long launch_id() {
+  unsigned long long id;
+  asm("mov.u64 %0, %%gridid;" : "=l"(id));
+  return id + 1;  // 0 marks a free slot.
+}
+
+// Returns whether this block is the first of its launch. Another launch seldom has the same slot.
+__device__ __forceinline__ bool enter_slot(unsigned slot) {
+#pragma unroll 1
+  for (unsigned polls = 0;; ++polls) {
+    const unsigned long long owner = atomicCAS(slot_owners + slot, 0ull, launch_id());
+    if (owner == 0 || owner == launch_id()) return owner == 0;
+    L2ATLAS_REQUIRE(polls < L2ATLAS_MAX_POLLS, "another launch never finished claiming its shares");
+  }
+}
+
+// Waits until every block has arrived, and frees the slot. Other blocks never wait for this one.
+__device__ __forceinline__ void free_slot(unsigned slot, unsigned blocks) {
+  const volatile unsigned long long& count = slot_counts[slot];
+  unsigned long long seen = 0;
+#pragma unroll 1
+  for (unsigned polls = 0; arrivals(seen) < blocks; ++polls) {
+    const unsigned long long now = count;
+    if (now != seen) seen = now, polls = 0;
+    L2ATLAS_REQUIRE(polls < L2ATLAS_MAX_POLLS, "a block never claimed its share; did it return early?");
+  }
+  // The check needs the reply, so the count is zero before the slot can get another owner.
+  const unsigned long long total = atomicExch(slot_counts + slot, 0ull);
+  L2ATLAS_REQUIRE(!((total ^ checksum(blocks)) >> 2 * kCountBits), "a block claimed two shares");
+  atomicExch(slot_owners + slot, 0ull);
 }
 
 }  // namespace partition_detail
@@ -89,33 +161,38 @@ struct Share {
   }
 };
 
-// Every thread of every block must call this, once per launch. The grid has under 2^32 blocks.
+// Every thread of every block calls this once. A launch that does not either gets right shares all
+// the same or fails an assertion. The grid has under 2^32 blocks.
 //
 // There are as many places as blocks, in a row: partition 0's first, in proportion to its SMs.
 // Blocks in partition 0 take places from the front, and the others from the back. So each place is
-// taken once wherever the blocks land, and no block waits for another.
+// taken once wherever the blocks land.
 __device__ __forceinline__ Share claim_share(const Partitions& map) {
+  using namespace partition_detail;
+  require_whole_block();
   const unsigned places = gridDim.x * gridDim.y * gridDim.z;
-  if (places == 1 || map.mask == 0)
-    return {0, blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z), places, true};
+  const unsigned block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+  if (places == 1 || places > kMaxCount || map.mask == 0) return {0, block, places, true};
 
   __shared__ Share share;
-  if (partition_detail::thread_rank() == 0) {
+  const unsigned slot = unsigned(launch_id()) % kSlots;
+  bool is_first = false;
+  if (thread_rank() == 0) {
+    is_first = enter_slot(slot);
     const unsigned mine = my_partition(map);
-    const unsigned long long one = 1ull << 32 * mine;
-    unsigned long long earlier;
-    // atomicAdd would first look for other lanes to join with.
-    asm volatile("atom.global.add.u64 %0, [%1], %2;" : "=l"(earlier) : "l"(map.arrivals), "l"(one));
+    const unsigned long long arrival =
+        (1ull << kCountBits * mine) + checksum(block + 1) - checksum(block);
+    const unsigned long long earlier = atomicAdd(slot_counts + slot, arrival);
+    L2ATLAS_REQUIRE(arrivals(earlier) < places, "a block claimed two shares");
     const unsigned sms = map.sms[0] + map.sms[1];
-    const unsigned fair = places / sms * map.sms[0] + (places % sms * map.sms[0] + sms / 2) / sms;
+    const unsigned fair = (places * map.sms[0] + sms / 2) / sms;
     const unsigned border = max(1u, min(fair, places - 1));
-    const unsigned front = unsigned(earlier), back = unsigned(earlier >> 32);
-    if (front + back == places - 1) __stcg(map.arrivals, 0ull);  // The last to arrive.
-    const unsigned place = mine ? places - 1 - back : front;
+    const unsigned place = mine ? places - 1 - arrivals_in(earlier, 1) : arrivals_in(earlier, 0);
     share = place < border ? Share{0, place, border, false}
                            : Share{1, places - 1 - place, places - border, false};
   }
   __syncthreads();
+  if (is_first) free_slot(slot, places);
   return share;
 }
 
@@ -125,6 +202,7 @@ __device__ __forceinline__ Share claim_share(const Partitions& map) {
 template <unsigned InFlight = 4, class Locate, class Run>
 __device__ __forceinline__ void for_each_item(const Partitions& map, const Share& share,
                                               size_t count, Locate locate, Run run) {
+  partition_detail::require_whole_block();
   const size_t threads = blockDim.x * blockDim.y * blockDim.z, stride = threads * share.blocks;
   for (size_t first = share.rank * threads + partition_detail::thread_rank(); first < count;
        first += InFlight * stride) {
@@ -139,7 +217,7 @@ __device__ __forceinline__ void for_each_item(const Partitions& map, const Share
   }
 }
 
-// The same for a kernel with one such loop. It claims the share, so claim_share's rule holds.
+// The same for a kernel with one such loop. It calls claim_share.
 template <unsigned InFlight = 4, class Locate, class Run>
 __device__ __forceinline__ void for_each_item(const Partitions& map, size_t count, Locate locate,
                                               Run run) {

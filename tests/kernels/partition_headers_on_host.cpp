@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <memory>
 #include <random>
+#include <stdexcept>
+#include <tuple>
 
 #define __device__
 #define __host__
@@ -15,14 +17,21 @@ using std::max, std::min;
 struct Dim { unsigned x, y, z; };
 static Dim threadIdx = {0, 0, 0}, blockIdx = {0, 0, 0}, blockDim = {1, 1, 1}, gridDim = {1, 1, 1};
 static unsigned current_sm;
+static unsigned long long current_launch;
 static void __syncthreads() {}
+static unsigned __syncthreads_count(int) { return 1; }
+static void __assertfail(const char* message, ...) { throw std::runtime_error(message); }
+static void while_waiting();
 static unsigned __funnelshift_rc(unsigned x, unsigned, unsigned by) { return by < 32 ? x >> by : 0; }
 template <class T> T __ldg(const T* at) { return *at; }
-template <class T> void __stcg(T* at, T value) { *at = value; }
+template <class T> T atomicExch(T* at, T value) { return std::swap(*at, value), value; }
+template <class T> T atomicCAS(T* at, T old, T value) { return *at == old ? atomicExch(at, value) : *at; }
 template <class T> T atomicAdd(T* at, T value) { return (*at += value) - value; }
 template <class T> void atomicOr(T* at, T value) { *at |= value; }
 template <class T> void atomicMax(T* at, T value) { *at = max(*at, value); }
 
+#define __CUDACC_RTC__
+#define L2ATLAS_MAX_POLLS 100
 #include "headers.h"
 
 using namespace l2atlas;
@@ -66,20 +75,41 @@ extern "C" unsigned judge_planted_pages(const Partitions* die, unsigned long lon
   Tally tally = {};
   for (blockIdx.x = 0; blockIdx.x < count_of(words); ++blockIdx.x)
     judge_pages(*die, words, times.get(), &tally, flips);
-  return tally.doubts;
+  return tally.misfits;
 }
 
-// Block b lands on sms[b]. Returns how many items were served from the far partition.
-extern "C" unsigned visit(const Partitions* map, const unsigned* sms, unsigned blocks, int* visits,
-                          unsigned count) {
-  unsigned strays = 0;
-  gridDim.x = blocks;
-  for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
-    current_sm = sms[blockIdx.x];
-    for_each_item(*map, count, [&](size_t i) { return visits + i; }, [&](size_t, int* own) {
-      ++*own;
-      strays += partition_of(*map, own) != my_partition(*map);
-    });
+// A block of one launch that calls for_each_item. Each launch counts in a row of `visits`.
+struct Arrival { unsigned launch, id, block, sm; };
+static const Arrival *next_arrival, *last_arrival;
+static const Partitions* visited_map;
+static int* all_visits;
+static unsigned item_count, far_visits;
+
+// The next block runs whenever one waits, and that one then goes on with its own registers.
+static void while_waiting() {
+  if (next_arrival == last_arrival) return;
+  const Arrival arrival = *next_arrival++;
+  const auto before = std::make_tuple(current_launch, blockIdx.x, current_sm, shared_share);
+  current_launch = arrival.id, blockIdx.x = arrival.block, current_sm = arrival.sm;
+  int* visits = all_visits + arrival.launch * item_count;
+  for_each_item(*visited_map, item_count, [&](size_t i) { return visits + i; }, [&](size_t, int* at) {
+    ++*at;
+    far_visits += partition_of(*visited_map, at) != my_partition(*visited_map);
+  });
+  std::tie(current_launch, blockIdx.x, current_sm, shared_share) = before;
+}
+
+// Returns how many items were served from the far partition, or -1 if an assertion failed.
+extern "C" int visit(const Partitions* map, const Arrival* arrivals, unsigned arrival_count,
+                     unsigned blocks, int* visits, unsigned count) {
+  visited_map = map, all_visits = visits, item_count = count, far_visits = 0, gridDim.x = blocks;
+  next_arrival = arrivals, last_arrival = arrivals + arrival_count;
+  try {
+    while (next_arrival != last_arrival) while_waiting();
+    return far_visits;
+  } catch (const std::runtime_error&) {  // On a GPU, the context would now be lost.
+    std::fill_n(partition_detail::slot_owners, partition_detail::kSlots, 0);
+    std::fill_n(partition_detail::slot_counts, partition_detail::kSlots, 0);
+    return -1;
   }
-  return strays;
 }

@@ -29,7 +29,10 @@ def host(tmp_path_factory):
     folder = tmp_path_factory.mktemp("headers")
     text = compiler.expand_includes('#include "l2atlas_partition_probe.cuh"')
     text = re.sub(r"asm .*%%smid.*", "id = current_sm;", text)
-    text = re.sub(r"asm .*atom.global.add.u64.*", "earlier = atomicAdd(map.arrivals, one);", text)
+    text = re.sub(r"asm.*%%gridid.*", "id = current_launch;", text)
+    text = text.replace("const unsigned long long now =", "while_waiting(); const auto now =")
+    text = text.replace("__shared__ Share share;", "Share& share = shared_share;")
+    text = text.replace("// Every thread of every", "static Share shared_share;\n//")
     (folder / "headers.h").write_text(re.sub(r"asm volatile.*", "", text))
     source, library = Path(__file__).with_name("partition_headers_on_host.cpp"), folder / "host.so"
     flags = ["-std=c++17", "-shared", "-fPIC", "-I", folder]
@@ -46,8 +49,8 @@ def judged_die(host, mask=MASK, far_extra=200, noise=3, met=SMS):
 def judged_pages(host, slowed=0, odd_page=NO_PAGE):
     flips, planted = np.zeros(1, np.uint64), ctypes.c_uint64(FLIPS)
     die = judged_die(host)
-    doubts = host.judge_planted_pages(die.ctypes, planted, slowed, odd_page, flips.ctypes)
-    return doubts, flips[0]
+    misfits = host.judge_planted_pages(die.ctypes, planted, slowed, odd_page, flips.ctypes)
+    return misfits, flips[0]
 
 
 @pytest.mark.parametrize("mask", [0xB3000, 0xAB000, 0x100080])
@@ -79,31 +82,65 @@ def test_planted_flips_are_recovered(host):
 
 
 @pytest.mark.parametrize("fault", [{"slowed": 180}, {"slowed": 900}, {"odd_page": 11}], ids=str)
-def test_a_slowed_partition_or_a_page_off_the_mask_raises_doubts(host, fault):
+def test_a_slowed_partition_or_a_page_off_the_mask_gives_misfits(host, fault):
     assert judged_pages(host, **fault)[0] > 0
 
 
-def visited(host, sms, count, **changes):
-    partitions, arrivals = judged_die(host)["page"].copy(), np.zeros(1, np.uint64)
-    partitions["arrivals"], partitions["mask"] = arrivals.ctypes.data, 0x30
-    for name, value in changes.items():
-        partitions[name] = value
-    visits, sms = np.zeros(count, np.int32), np.array(sms, np.uint32)
-    strays = host.visit(partitions.ctypes, sms.ctypes, len(sms), visits.ctypes, count)
-    assert arrivals[0] == 0
-    return visits, strays
+def visited(host, arrivals, blocks, count, mask=0x30):
+    """`arrivals` are (launch, %gridid, block, SM). The visits are None if an assertion failed."""
+    partitions, arrivals = judged_die(host)["page"].copy(), np.array(arrivals, np.uint32)
+    partitions["mask"] = mask
+    visits = np.zeros((arrivals[:, 0].max() + 1, count), np.int32)
+    far = host.visit(
+        partitions.ctypes, arrivals.ctypes, len(arrivals), blocks, visits.ctypes, count
+    )
+    return None if far < 0 else visits, far
+
+
+def one_launch(sms):
+    return [(0, 7, block, sm) for block, sm in enumerate(sms)], len(sms)
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.integers(0, 300), min_size=1, max_size=50), st.integers(0, 500), st.booleans())
 def test_each_item_is_served_once_wherever_blocks_land(host, sms, count, one_partition):
-    visits, _ = visited(host, sms, count, **({"mask": 0} if one_partition else {}))
+    visits, _ = visited(host, *one_launch(sms), count, 0 if one_partition else 0x30)
     assert (visits == 1).all()
 
 
 def test_blocks_that_land_evenly_serve_only_their_own_partition(host):
-    assert visited(host, np.random.default_rng(0).permutation(3 * SMS) % SMS, 1000)[1] == 0
-    assert visited(host, [0] * 3 * SMS, 1024)[1] == 512
+    even = np.random.default_rng(0).permutation(3 * SMS) % SMS
+    assert visited(host, *one_launch(even), 1000)[1] == 0
+    assert visited(host, *one_launch([0] * 3 * SMS), 1024)[1] == 512
+
+
+def test_launches_whose_blocks_arrive_in_any_order_do_not_disturb_each_other(host):
+    rng = np.random.default_rng(0)
+    arrivals = [(n, 5 + n, block, rng.integers(SMS)) for n in range(3) for block in range(9)]
+    for _ in range(50):
+        assert (visited(host, rng.permutation(arrivals), 9, 100)[0] == 1).all()
+
+
+def test_a_launch_never_counts_in_a_slot_that_another_holds(host):
+    first, second = ([(n, 5 + 1024 * n, block, block) for block in range(2)] for n in range(2))
+    assert (visited(host, first + second, 2, 100)[0] == 1).all()
+    # Here no other block runs while one waits for the slot, so it waits in vain.
+    assert visited(host, [first[0], second[1], first[1], second[0]], 2, 100)[0] is None
+
+
+@pytest.mark.parametrize("present", [[0, 1, 2], [8], [1, 2, 3, 4, 5, 6, 7, 8]], ids=str)
+def test_blocks_that_return_early_fail_the_launch(host, present):
+    assert visited(host, [(0, 7, block, block) for block in present], 9, 100)[0] is None
+
+
+def test_two_claims_in_each_block_give_right_results_or_fail(host):
+    rng, outcomes = np.random.default_rng(0), set()
+    for _ in range(300):
+        order = rng.permutation(2 * [0, 1, 2]).tolist()
+        arrivals = [(order[:n].count(b), 7, b, rng.integers(SMS)) for n, b in enumerate(order)]
+        visits, _ = visited(host, arrivals, 3, 100)
+        outcomes.add("failed" if visits is None else (visits == 1).all())
+    assert outcomes == {"failed", True}
 
 
 def test_a_timed_window_holds_one_atomic_and_no_other_access():

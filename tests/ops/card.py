@@ -10,10 +10,10 @@ L2 = 50 << 20
 class Card:
     page_bytes = 2 << 20
 
-    def __init__(self, capability=(9, 0), l2_bytes=L2):
+    def __init__(self, capability=(9, 0), l2_bytes=L2, model="NVIDIA H100 80GB HBM3"):
         self.device = SimpleNamespace(l2_bytes=l2_bytes, sms=132, compute_capability=capability)
         self.device.architecture = Device.architecture.fget(self.device)
-        self.device.index = 0
+        self.device.index, self.device.model, self.device.mig = 0, model, False
 
     def attribute(self, name):
         return 1024

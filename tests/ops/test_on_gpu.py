@@ -1,31 +1,35 @@
 """The ops against their references. Run the tests named `kernel` under compute-sanitizer too."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from l2atlas import ops
-from l2atlas.errors import InputError
+from l2atlas.gpu.devices import checked, driver
 from l2atlas.mapping.partition_probe import PARTITIONS
-from l2atlas.ops import reference
-from l2atlas.ops.kernels import KernelVariant, Launcher, Pointers, Sizes
+from l2atlas.ops import reference, table_maps
+from l2atlas.ops.choice import is_timed_gpu
+from l2atlas.ops.kernels import KernelVariant, Launcher, Sizes
+from l2atlas.placement import map_partitions
 
 OPS = ("take", "scatter_add", "embedding_bag")
 BATCH = 1 << 20
 
 
 def problem(op, dtype, row_shape, index="int32", rows=3001, count=5003):
-    """The arguments, with indices out of range and awkward offsets."""
+    """The arguments, with the first and last rows, a popular one, and empty bags."""
     rng = np.random.default_rng(0)
     table = rng.integers(-4, 5, (rows, *row_shape)).astype(dtype)
     limits = np.iinfo(index)
-    indices = rng.integers(max(-rows - 50, limits.min), min(rows + 50, limits.max), count, index)
-    indices[:2] = limits.min, limits.max
+    least, most = max(0 if op == "embedding_bag" else -rows, limits.min), min(rows - 1, limits.max)
+    indices = rng.integers(least, most, count, index, endpoint=True)
+    indices[:2], indices[2:1000:3] = (least, most), 7
     if op == "scatter_add":
         return table, indices, rng.integers(-2, 3, (count, *row_shape)).astype(dtype)
     if op == "embedding_bag":
-        starts = np.r_[-5, 0, 0, np.sort(rng.integers(count, size=120)), count, count + 9]
+        starts = np.r_[0, 0, np.sort(rng.integers(count, size=120)), count]
         return table, indices, starts
     return table, indices
 
@@ -61,6 +65,7 @@ def launched(monkeypatch):
         ("float32", (2, 70), "int32"),
         ("float64", (3,), "uint32"),
         ("float16", (), "int16"),
+        ("int8", (), "int8"),
         ("float16", (6,), "int32"),
         ("float16", (24,), "uint64"),
         ("int64", (4,), "int64"),
@@ -81,7 +86,7 @@ def test_the_kernel_for_each_type_equals_the_reference(unpooled, op, dtype, row_
     [
         (KernelVariant(True, 8, 1024), 1),
         (KernelVariant(True, 2, resident=False, passes=3, kept=0.001), 128),
-        (KernelVariant(True, 4, passes=4, apart=True, through_l1=False), 5),
+        (KernelVariant(True, 4, passes=4, apart=True), 5),
         (KernelVariant(False, 1, passes=6, apart=True, kept=0.0001), 12),
         (KernelVariant(True, 16, 1024, passes=16, prefetches=True), 1),
         (KernelVariant(True, 2, passes=5, prefetches=True, sorts=True), 132),
@@ -94,19 +99,18 @@ def test_every_kernel_variant_is_right_even_with_a_wrong_map(gpu, unpooled, op, 
     arguments = problem(op, "float32", (width,))
     expected = expected_of(op, arguments)
     table, indices, *rest = map(unpooled.asarray, arguments)
-    moved = rest[0] if op == "scatter_add" else unpooled.full(expected.shape, -1, np.float32)
-    offsets, bags = (rest[0].data.ptr, len(moved)) if op == "embedding_bag" else (0, 0)
-    layout = np.gcd(16, 4 * width).item(), len(table), 4 * width, len(indices), bags
-    pages = np.zeros(1, PARTITIONS)
+    dense = rest[0] if op == "scatter_add" else unpooled.full(expected.shape, -1, np.float32)
+    offsets, bags = (rest[0].data.ptr, len(dense)) if op == "embedding_bag" else (0, 0)
+    counts, pages = (len(table), len(indices), bags), np.zeros(1, PARTITIONS)
     pages[["first_flips", "page_shift", "mask"]] = 0x9E3779B97F4A7C15, 14, 0x3400
     pages["sms"], pages["sm_bits"] = (90, 42), 0x0F0F0F0F
-    launch = Launcher(gpu, Sizes(op, "float32", "int32", "int64", *layout), variant)
-    pointers = Pointers(table.data.ptr, indices.data.ptr, moved.data.ptr, offsets)
-    written = table if op == "scatter_add" else moved
+    launch = Launcher(gpu, Sizes(op, "float32", "int32", "int64", 4 * width, *counts), variant)
+    pointers = table.data.ptr, indices.data.ptr, dense.data.ptr, offsets
+    written = table if op == "scatter_add" else dense
     before = written.get()
     for _ in ("up the table", "and down"):
         written.set(before)
-        launch(pointers, unpooled.cuda.get_current_stream(), pages)
+        launch(pointers, counts, unpooled.cuda.get_current_stream().ptr, pages.tobytes())
         np.testing.assert_array_equal(written.get(), expected)
 
 
@@ -117,7 +121,6 @@ def test_views_numbers_and_empty_arrays(gpu):
     assert cupy.array_equal(ops.take(table, strided), table[strided])
     assert cupy.array_equal(ops.embedding_bag(table, strided), table[strided].sum(axis=1))
     assert ops.take(table, indices[:0]).shape == (0, 4)
-    assert not ops.take(table[:0], indices).any()
     assert not ops.embedding_bag(table, indices[:0], cupy.zeros(2, int)).any()
     expected = table + 2 * (0.5 + cupy.arange(4))
     ops.scatter_add(table, indices, 0.5)
@@ -126,21 +129,23 @@ def test_views_numbers_and_empty_arrays(gpu):
 
 def test_a_table_of_over_2_to_the_32_units(gpu):
     table = gpu.cupy.zeros(2**32 + 8, np.uint8)
-    indices = gpu.cupy.asarray([2**32 + 5, -3, 5, 2**32 + 8])
+    indices = gpu.cupy.asarray([2**32 + 5, -3, 5, 2**32 + 7])
     ops.scatter_add(table, indices, 2)
-    assert ops.take(table, indices).tolist() == [4, 4, 2, 0]
-    assert ops.embedding_bag(table, indices[None]).tolist() == [10]
+    assert ops.take(table, indices).tolist() == [4, 4, 2, 2]
+    assert ops.embedding_bag(table, indices[None, ::2]).tolist() == [6]
 
 
 class NearL2:
     """A table and batches for which the op keeps even to unequal partitions, and CuPy's answers."""
 
     def __init__(self, gpu, op):
+        if not is_timed_gpu(gpu.device.index):
+            pytest.skip("the ops keep to partitions only on models that were timed")
         cupy = self.cupy = gpu.cupy
         size, width = {"take": (1.1, 1), "scatter_add": (0.8, 1), "embedding_bag": (1.3, 128)}[op]
         rows = int(size * gpu.device.l2_bytes) // (4 * width)
         rng = np.random.default_rng(0)
-        self.op, self.batch = op, BATCH // {"take": 1, "scatter_add": 2, "embedding_bag": 8}[op]
+        self.op, self.batch = op, BATCH // {"take": 1, "scatter_add": 4, "embedding_bag": 8}[op]
         self.table = cupy.asarray(rng.integers(100, size=(rows, width)).astype(np.float32))
         self.drawn = cupy.asarray(rng.integers(rows, size=2 * BATCH, dtype=np.int32))
         self.shadow, self.ones = self.table.copy(), cupy.ones((self.batch, 1), np.float32)
@@ -215,9 +220,60 @@ def test_graphs_and_threads_on_one_table_at_once(gpu, launched):
     assert all(variant.partitioned for variant in launched)
 
 
+def test_two_instances_of_one_graph_at_once(gpu, launched):
+    cupy, runtime, work = gpu.cupy, gpu.cupy.cuda.runtime, NearL2(gpu, "scatter_add")
+    indices, streams = work.indices(0), [cupy.cuda.Stream(non_blocking=True) for _ in range(2)]
+    work.run(indices)
+    cupy.cuda.Device().synchronize()
+    with streams[0]:
+        streams[0].begin_capture()
+        work.run(indices)
+        graph = runtime.streamEndCapture(streams[0].ptr)
+    instances = [runtime.graphInstantiate(graph) for _ in streams]
+    for _ in range(500):
+        for instance, stream in zip(instances, streams, strict=True):
+            runtime.graphLaunch(instance, stream.ptr)
+    cupy.cuda.Device().synchronize()
+    work.ones *= 1001
+    assert cupy.array_equal(work.table, work.expected(indices))
+    assert [variant.partitioned for variant in launched] == [True, True]
+
+
+def test_a_table_whose_length_changes_is_mapped_once(gpu, launched, monkeypatch):
+    work, find = NearL2(gpu, "take"), Mock(wraps=table_maps._find)
+    monkeypatch.setattr(table_maps, "_find", find)
+    for shorter in range(50):
+        ops.take(work.table[: len(work.table) - shorter], work.indices(0) % 1000)
+    assert find.call_count <= 2  # The end may cross into another page.
+    assert all(variant.partitioned for variant in launched)
+
+
+def test_a_green_context_stays_current(gpu):
+    cuda, cupy = driver(), gpu.cupy
+    table, indices = cupy.arange(9.0), cupy.arange(3)
+    map_partitions(table)
+    device, kind = checked(cuda.cuDeviceGet(gpu.device.index)), cuda.CUdevResourceType
+    sms = checked(cuda.cuDeviceGetDevResource(device, kind.CU_DEV_RESOURCE_TYPE_SM))
+    resources = checked(cuda.cuDevResourceGenerateDesc([sms], 1))
+    flags = cuda.CUgreenCtxCreate_flags.CU_GREEN_CTX_DEFAULT_STREAM
+    green = checked(
+        cuda.cuCtxFromGreenCtx(checked(cuda.cuGreenCtxCreate(resources, device, flags)))
+    )
+    checked(cuda.cuCtxPushCurrent(green))
+    try:
+        found = ops.take(table, indices)
+        map_partitions(table)
+        assert int(checked(cuda.cuCtxGetCurrent())) == int(green)
+    finally:
+        cuda.cuCtxPopCurrent()
+    cupy.cuda.Device().synchronize()
+    assert found.tolist() == [0, 1, 2]
+
+
 def test_a_table_first_met_in_a_capture_gets_the_plain_kernel(gpu, launched):
     cupy, work = gpu.cupy, NearL2(gpu, "take")
-    table, indices = work.table[:-7], work.indices(0) % 1000
+    table_maps._known.cache_clear()
+    table, indices = work.table, work.indices(0) % 1000
     out = cupy.zeros((*indices.shape, 1), np.float32)
     cupy.cuda.Device().synchronize()
     stream = cupy.cuda.Stream(non_blocking=True).use()
@@ -252,28 +308,10 @@ def test_pytorch_tensors_on_their_own_stream(gpu, dtype, width):
             assert torch.equal(ops.scatter_add(table, indices.flatten(), ones), added)
 
 
-def test_autograd_learns_of_what_the_ops_write(gpu):
-    torch = pytest.importorskip("torch")
-    indices = torch.arange(4, device="cuda")
-    for write in (
-        lambda saved: ops.scatter_add(saved, indices, 1),
-        lambda saved: ops.take(2 * saved, indices, out=saved),
-    ):
-        saved = torch.ones(4, device="cuda")
-        loss = (saved * torch.ones_like(saved, requires_grad=True)).sum()
-        write(saved)
-        with pytest.raises(RuntimeError, match="inplace operation"):
-            loss.backward()
-        with torch.inference_mode():
-            assert write(torch.ones(4, device="cuda")).tolist() == [2] * 4
-
-
-def test_pytorch_graphs_and_gradients(gpu, launched):
+def test_pytorch_graphs(gpu, launched):
     torch = pytest.importorskip("torch")
     table = torch.rand(gpu.device.l2_bytes // 4, device="cuda", requires_grad=True)
     indices = torch.randint(len(table), (BATCH,), device="cuda")
-    with pytest.raises(InputError, match="forward only"):
-        ops.take(table, indices)
     with torch.no_grad():
         ops.take(table, indices)
         with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):

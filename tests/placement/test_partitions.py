@@ -1,15 +1,14 @@
 """What map_partitions does on the host, with the stand-in GPU's verdicts."""
 
 import gc
-import time
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from l2atlas.errors import InputError, MeasurementError
-from l2atlas.placement import allocate_shards, arrivals, map_partitions
+from l2atlas.mapping.streams import on_device
+from l2atlas.placement import allocate_shards, map_partitions
 from tests.fake_gpu.kernels.partitions import flip_of
 from tests.fake_gpu.modules import cupy
 
@@ -69,21 +68,29 @@ def test_offsets_outside_the_array_are_refused(fake_gpu, offsets):
         map_partitions(cupy.zeros(100, np.uint8)).partition_of(offsets)
 
 
-def test_each_stream_counts_arrivals_in_a_word_of_its_own(fake_gpu, monkeypatch):
+def test_what_a_map_keeps_is_not_from_the_callers_pool(fake_gpu, monkeypatch):
     fake_gpu(partition_mask=MASK)
-    partitions, words = map_partitions(cupy.zeros(9, np.uint8)), []
-    for handle in (5, 6, 5):
-        monkeypatch.setattr(cupy.cuda.Stream, "ptr", handle)
-        words.append(partitions.argument()["arrivals"][0])
-    assert words[0] == words[2] != words[1]
+    array, pooled, zeros = cupy.zeros(70 * PAGE, np.uint8), [], cupy.zeros
+
+    def recording(*arguments):
+        pooled.append(weakref.ref(made := zeros(*arguments)))
+        return made
+
+    monkeypatch.setattr(cupy, "zeros", recording)
+    partitions = map_partitions(array)
+    gc.collect()
+    assert partitions.argument()["flips"] != 0
+    assert pooled
+    assert all(alive() is None for alive in pooled)
 
 
-def test_threads_that_start_together_get_the_same_words(fake_gpu, monkeypatch):
-    fake_gpu()
-    monkeypatch.setattr(arrivals, "_zeroed_words", lambda: time.sleep(0.05))
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(arrivals.arrivals_on, [0, 0])
-    assert first is second
+def test_the_callers_context_is_left_as_it_was(fake_gpu, monkeypatch):
+    machine = fake_gpu(partition_mask=MASK)
+    monkeypatch.delattr(cupy.cuda, "Device")
+    map_partitions(cupy.zeros(9, np.uint8))
+    with on_device(1):
+        assert machine.device == 1
+    assert machine.device == 0
 
 
 def test_each_shard_lies_in_its_partition(fake_gpu):

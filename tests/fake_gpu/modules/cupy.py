@@ -19,7 +19,9 @@ if current().settings.broken == "cupy":
 
 class ndarray(np.ndarray):
     def __new__(cls, count, dtype, pointer):
-        return memory.at(pointer, count, dtype).view(cls)
+        array = memory.at(pointer.ptr, count, dtype).view(cls)
+        array.allocation = pointer.mem
+        return array
 
     @property
     def data(self):
@@ -106,6 +108,7 @@ class _Memory:
         self.ptr = self.bytes.ctypes.data
 
 
+_FREE_BYTES = 1 << 26  # Too little for locality, whose kernels have no stand-ins.
 _IPC_BYTES = 1 << 22
 _opened = {}
 
@@ -120,10 +123,10 @@ def _ipc_handle(pointer):
 
 
 def _open_ipc_handle(handle):
-    own = _Memory(_IPC_BYTES)
-    _opened[own.ptr] = own
-    current().memory.place(own.ptr, own.ptr + _IPC_BYTES, int.from_bytes(handle, signed=True))
-    return own.ptr
+    opened = _Memory(_IPC_BYTES)
+    _opened[opened.ptr] = opened
+    current().memory.place(opened.ptr, opened.ptr + _IPC_BYTES, int.from_bytes(handle, signed=True))
+    return opened.ptr
 
 
 def _nvrtc_version():
@@ -136,7 +139,9 @@ cuda = SimpleNamespace(
     Device=_Device,
     Event=_Event,
     Memory=_Memory,
-    MemoryPointer=lambda allocation, offset: allocation.ptr + offset,
+    MemoryPointer=lambda allocation, offset: SimpleNamespace(
+        ptr=allocation.ptr + offset, mem=allocation
+    ),
     Stream=_Stream,
     UnownedMemory=lambda pointer, *_: SimpleNamespace(ptr=pointer),
     alloc_pinned_memory=bytearray,
@@ -146,6 +151,7 @@ cuda = SimpleNamespace(
         CUDARuntimeError=CudaError,
         deviceSynchronize=lambda: None,
         getDevice=lambda: current().device,
+        memGetInfo=lambda: (_FREE_BYTES, _FREE_BYTES),
         streamIsCapturing=lambda stream: False,
         streamSynchronize=lambda stream: current().synchronized.append(stream),
         pointerGetAttributes=lambda _: SimpleNamespace(

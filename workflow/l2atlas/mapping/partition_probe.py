@@ -1,7 +1,6 @@
 """Launching the kernels of l2atlas_partition_probe.cuh, which time words and judge the times."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from l2atlas.arrays import Ints
 from l2atlas.errors import MeasurementError
+from l2atlas.gpu.compiler import import_cupy
 from l2atlas.gpu.context import DeviceArray, Gpu, open_gpu
 from l2atlas.sizes import LINE_BYTES
 
@@ -17,6 +17,7 @@ KERNELS = "partitions.cu"
 
 # These mirror the headers.
 MAX_SMS, _DIE_WORDS, _SAMPLES, _ROUNDS, _BLOCKS_PER_SM = 256, 128, 512, 64, 4
+FLIPS_BY_VALUE = 64  # `Partitions` holds the flips of this many pages, and points to the rest.
 _DISTURBED = 0
 _REASONS = {
     1: None,
@@ -24,7 +25,7 @@ _REASONS = {
     3: "no parity of address bits explains which partition an address is in",
 }
 PARTITIONS = np.dtype(
-    [(name, "u8") for name in ("flips", "first_flips", "arrivals", "first_page")]
+    [(name, "u8") for name in ("flips", "first_flips", "first_page")]
     + [(name, "u4") for name in ("last_page", "page_shift", "mask", "run_bytes")]
     + [("sms", "u4", 2), ("sm_bits", "u4", MAX_SMS // 32)],
     align=True,
@@ -57,26 +58,25 @@ class DiePartitions:
         return int(self.page["run_bytes"][0])
 
     @property
-    def smaller_share(self) -> Fraction:
-        """Of the SMs, in the partition that has fewer; all of them if there is only one."""
+    def fewest_sms(self) -> int:
+        """In the partition that has fewer; all of them if there is only one."""
         counts = self.page["sms"]
-        return Fraction(int(counts[counts > 0].min()), len(self.sms))
+        return int(counts[counts > 0].min())
 
 
 @dataclass(frozen=True, eq=False)
 class PagePartitions:
     """What holds for one allocation."""
 
-    struct: NDArray[Any]  # Its `Partitions`, without `arrivals`.
+    struct: NDArray[Any]  # Its `Partitions`.
     flips: Ints  # 0 or 1 for each page.
-    on_device: DeviceArray  # The same as bits, to which `struct` points.
 
 
 @cache
 def find_die_partitions(device: int) -> DiePartitions:
     """Once per process. The device must be current."""
     gpu = open_gpu(device)
-    scratch = gpu.cupy.zeros(2 * gpu.page_bytes, np.uint8)
+    scratch = lasting_array(np.zeros(2 * gpu.page_bytes, np.uint8))
     page = np.uint64(scratch.data.ptr + -scratch.data.ptr % gpu.page_bytes)
     shift, sms = np.uint32(gpu.page_bytes.bit_length() - 1), gpu.device.sms
     times = gpu.cupy.zeros(_DIE_TIMES_BYTES, np.uint8)
@@ -101,27 +101,40 @@ def find_page_partitions(die: DiePartitions, pointer: int, size: int) -> PagePar
     first_page = pointer - pointer % gpu.page_bytes
     pages = (pointer + size - 1 - first_page) // gpu.page_bytes + 1
     flip_bytes = -(-pages // 64) * 8
-    flips: Ints
-    if die.reason:
-        flips, on_device = np.zeros(flip_bytes, np.uint8), gpu.cupy.zeros(flip_bytes, np.uint8)
-        gpu.cupy.cuda.get_current_stream().synchronize()
-    else:
+    flips = np.zeros(flip_bytes, np.uint8)
+    if not die.reason:
         samples = min(_SAMPLES, size // LINE_BYTES)
         words = np.array([(pointer, pointer + size, first_page, pages, samples)], _WORDS)
-        flips, on_device = _time_flips(die, words, 2 * pages + samples + _DIE_WORDS, flip_bytes)
+        flips[:] = _time_flips(die, words, 2 * pages + samples + _DIE_WORDS, flip_bytes)
     struct = die.page.copy()
-    struct["flips"], struct["first_flips"] = on_device.data.ptr, flips.view(np.uint64)[0]
+    struct["first_flips"] = flips.view(np.uint64)[0]
     struct["first_page"], struct["last_page"] = first_page, pages - 1
-    return PagePartitions(struct, bits(flips)[:pages], on_device)
+    if pages > FLIPS_BY_VALUE:
+        struct["flips"] = lasting_constant(gpu.device.index, flips.tobytes()).data.ptr
+    return PagePartitions(struct, bits(flips)[:pages])
+
+
+def lasting_array(contents: NDArray[Any]) -> DeviceArray:
+    """A copy outside CuPy's pool, where a small array can keep a huge freed block allocated."""
+    cupy = import_cupy()
+    memory = cupy.cuda.MemoryPointer(cupy.cuda.Memory(contents.nbytes), 0)
+    array = cupy.ndarray(contents.size, contents.dtype, memory)
+    array.set(contents)
+    cupy.cuda.get_current_stream().synchronize()
+    return array
+
+
+@cache
+def lasting_constant(device: int, contents: bytes) -> DeviceArray:
+    """It is never freed, since a graph may outlive the map. The device must be current."""
+    return lasting_array(np.frombuffer(contents, np.uint8))
 
 
 def bits(words: NDArray[Any]) -> Ints:
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), bitorder="little")
 
 
-def _time_flips(
-    die: DiePartitions, words: NDArray[Any], count: int, flip_bytes: int
-) -> tuple[Ints, DeviceArray]:
+def _time_flips(die: DiePartitions, words: NDArray[Any], count: int, flip_bytes: int) -> Any:
     gpu = die.gpu
     times = gpu.cupy.zeros((count, 2), np.uint32)
     time_pages, judge_pages = (gpu.kernel(KERNELS, name) for name in ("time_pages", "judge_pages"))
@@ -131,8 +144,8 @@ def _time_flips(
         time_pages(_BLOCKS_PER_SM * gpu.device.sms, 1, die.page, words, times, tally, _ZERO)
         judge_pages(-(-count // _JUDGES), _JUDGES, die.page, words, times, tally, flips)
         judged = tally.get()
-        if not (doubts := int(judged.view(np.uint32)[2])):
-            return judged[_TALLY_BYTES:], flips
+        if not (misfits := int(judged.view(np.uint32)[2])):
+            return judged[_TALLY_BYTES:]
     raise MeasurementError(
-        f"{doubts} of {count} timed words fit no map of the array's partitions. {_ADVICE}"
+        f"{misfits} of {count} timed words fit no map of the array's partitions. {_ADVICE}"
     )

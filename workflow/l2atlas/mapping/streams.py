@@ -1,6 +1,6 @@
 """Working on a caller's stream and device, whichever library made them current."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -48,6 +48,12 @@ def using(stream: Any) -> Iterator[None]:
         before.use()
 
 
+def is_current(index: int) -> bool:
+    """Whether this thread has a context, and it is on that GPU."""
+    failed, current = driver().cuCtxGetDevice()
+    return not failed and int(current) == index
+
+
 @contextmanager
 def on_device(index: int) -> Iterator[None]:
     """Make a GPU current, and keep the caller's context if it is on that GPU already.
@@ -55,11 +61,10 @@ def on_device(index: int) -> Iterator[None]:
     Leaving CuPy's `with Device` calls cudaSetDevice. That replaces a green context, and creates a
     context on the GPU that was current before.
     """
-    cuda = driver()
-    failed, current = cuda.cuCtxGetDevice()
-    if not failed and int(current) == index:
+    if is_current(index):
         yield
         return
+    cuda = driver()
     checked(cuda.cuCtxPushCurrent(_primary_context(index)))
     try:
         yield
@@ -76,11 +81,3 @@ def _primary_context(index: int) -> Any:
 
 def is_capturing(stream: int) -> bool:
     return bool(import_cupy().cuda.runtime.streamIsCapturing(stream))
-
-
-def launch_order(stream: int) -> Hashable:
-    """A key that launches share only if they cannot overlap."""
-    if is_capturing(stream):  # The graph may be replayed on any stream.
-        return stream, int(checked(driver().cuStreamGetCaptureInfo(stream))[1])
-    # Unlike a handle, an id is never reused, and tells threads' default streams apart.
-    return int(checked(driver().cuStreamGetId(stream)))

@@ -20,9 +20,8 @@ from l2atlas.mapping.partition_probe import (
     find_die_partitions,
     find_page_partitions,
 )
-from l2atlas.mapping.streams import is_capturing, stream_handle
+from l2atlas.mapping.streams import is_capturing, on_device, stream_handle
 from l2atlas.models.hashes.address_hash import parity
-from l2atlas.placement.arrivals import arrivals_on
 from l2atlas.placement.layout import checked_offsets
 
 _THREADS = 256
@@ -89,17 +88,12 @@ class PartitionMap:
         return (parity(wanted, self.mask) ^ self.page_flips[wanted // page_bytes]).astype(np.uint8)
 
     def argument(self, stream: Any = None) -> NDArray[Any]:
-        """The `l2atlas::Partitions` for launches on `stream`, by default CuPy's current one.
-
-        Each other stream needs its own, and so does each graph: ask while it is being captured.
-        Keep this map until the kernel ends.
-        """
-        with self._die.gpu.cupy.cuda.Device(self._memory.device):
-            return arrivals_on(self.device).argument(self._pages.struct, stream_handle(stream))
+        """The `l2atlas::Partitions` to pass to a kernel, on any stream and in any graph."""
+        return self._pages.struct.copy()
 
     def _partition_on_device(self, offsets: Any) -> DeviceArray:
         gpu, cupy = self._die.gpu, self._die.gpu.cupy
-        with cupy.cuda.Device(self._memory.device):
+        with on_device(self.device):
             # Through DLPack, PyTorch orders its current stream before ours.
             given = cupy.from_dlpack(offsets) if hasattr(offsets, "data_ptr") else offsets
             wanted: DeviceArray = checked_offsets(cupy.asarray(given), self._memory.size)
@@ -125,7 +119,6 @@ def map_partitions(array: Any, stream: Any = None) -> PartitionMap:
     with working_on(memory, stream):
         die = find_die_partitions(memory.device)
         pages = find_page_partitions(die, memory.pointer, memory.size)
-        arrivals_on(memory.device)  # Allocated now, so that `argument` works during a capture.
     return PartitionMap(time.perf_counter() - started, memory, die, pages)
 
 

@@ -57,11 +57,11 @@ def _speedups(dies: list[Result]) -> Plot:
     for panel, rows in cells:
         panel.axhline(1, color="0.4", lw=0.8)
         for number, batch in enumerate(batches):
-            if own := [row for row in rows if row["indices"] == batch]:
-                sizes, colour = _column(own, "table_over_l2"), f"C{number}"
-                label = f"{batch:,} indices"
-                panel.plot(sizes, _column(own, "speedup"), "o-", ms=3, color=colour, label=label)
-                low, high = _column(own, "low"), _column(own, "high")
+            if of_batch := [row for row in rows if row["indices"] == batch]:
+                sizes, colour = _column(of_batch, "table_over_l2"), f"C{number}"
+                label, speedups = f"{batch:,} indices", _column(of_batch, "speedup")
+                panel.plot(sizes, speedups, "o-", ms=3, color=colour, label=label)
+                low, high = _column(of_batch, "low"), _column(of_batch, "high")
                 panel.fill_between(sizes, low, high, color=colour, alpha=0.25, lw=0)
         panel.set(ylabel="Speed-up")
     legend_below(figure)
@@ -77,11 +77,11 @@ def _speedups(dies: list[Result]) -> Plot:
 def _times(dies: list[Result]) -> Plot:
     figure, cells = _op_panels(dies)
     batches = {row["indices"] for _, rows in cells for row in rows}
-    batch = min(batches, key=lambda own: abs(np.log(own / HEADLINE_BATCH)))
+    batch = min(batches, key=lambda size: abs(np.log(size / HEADLINE_BATCH)))
     for panel, rows in cells:
-        own = [row for row in rows if row["indices"] == batch]
+        of_batch = [row for row in rows if row["indices"] == batch]
         for number, (name, (label, style)) in enumerate(_CONTENDERS.items()):
-            sizes, times = _column(own, "table_over_l2"), _column(own, f"{name}_us")
+            sizes, times = _column(of_batch, "table_over_l2"), _column(of_batch, f"{name}_us")
             panel.plot(sizes, times, style, ms=3, label=label, zorder=9 - number)
         panel.set(ylabel="Time of a call (µs)", ylim=(0, None))
     legend_below(figure)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.locality.spec import Settings
 from l2atlas.experiments.shared.probing import ProbeJob
 from l2atlas.mapping.partition_probe import KERNELS
@@ -18,18 +17,17 @@ def check_map(job: ProbeJob[Settings]) -> dict[str, Any]:
     cupy = job.gpu.cupy
     job.gpu.kernel(KERNELS, "time_die")  # Compiled now, so that the first map finds it cached.
     first = map_partitions(cupy.zeros(job.gpu.page_bytes, np.uint8))
-    if first.reason:
-        raise NotSupportedError(first.reason)
     free, _ = cupy.cuda.runtime.memGetInfo()
     array = cupy.empty(min(job.settings.map_bytes, free // 2), np.uint8)
     maps = [map_partitions(array) for _ in range(job.settings.trials)]
     return {
         "first_map_seconds": first.seconds,
         "map_bytes": array.size,
-        "map_seconds": [own.seconds for own in maps],
+        "map_seconds": [partitions.seconds for partitions in maps],
         "mask": first.mask,
         "sms": np.bincount(first.partition_of_sm),
-        "lines_by_cycles": _time_lines(job, array, maps[-1]),
+        "no_partitions": first.reason,
+        "lines_by_cycles": None if first.reason else _time_lines(job, array, maps[-1]),
     }
 
 
@@ -39,14 +37,14 @@ def _time_lines(job: ProbeJob[Settings], array: Any, partitions: PartitionMap) -
     count = job.settings.checked_lines
     offsets = job.rng("lines", job.repeat).integers(array.size // LINE_BYTES, size=count)
     cycles, far = [], []
-    for own in np.array_split(offsets * LINE_BYTES, -(-count // _LINES_PER_LAUNCH)):
-        times, sm = cupy.zeros(len(own), np.uint32), cupy.zeros(1, np.uint32)
-        time_lines(1, 1, array, cupy.asarray(own), np.uint32(len(own)), times, sm, np.uint32(0))
+    for part in np.array_split(offsets * LINE_BYTES, -(-count // _LINES_PER_LAUNCH)):
+        times, sm = cupy.zeros(len(part), np.uint32), cupy.zeros(1, np.uint32)
+        time_lines(1, 1, array, cupy.asarray(part), np.uint32(len(part)), times, sm, np.uint32(0))
         complements = times.get()
         timed = complements != 0
         cycles.append(~complements[timed])
         home = partitions.partition_of_sm[partitions.sms == sm.get()]
-        far.append(partitions.partition_of(own[timed]) != home)
+        far.append(partitions.partition_of(part[timed]) != home)
     all_cycles, is_far = np.concatenate(cycles), np.concatenate(far)
     return {
         side: np.array(np.unique(all_cycles[chosen], return_counts=True))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats, select_rows
+from l2atlas.arrays import Columns, Floats, Mask, select_rows
 from l2atlas.models.statistics import Estimate, mean_interval
 
 
@@ -28,8 +28,8 @@ class SweepPoint:
         return self.seconds[against] / self.seconds.get(contender, np.nan)
 
 
-def points_of(columns: Columns) -> list[SweepPoint]:
-    timed = select_rows(columns, columns["series"] == "time")
+def points_of(columns: Columns, chosen: Mask) -> list[SweepPoint]:
+    timed = select_rows(columns, chosen)
     keys = zip(timed["op"], timed["batch"], timed["table_permille"], strict=True)
     rows_of: dict[tuple[str, int, int], dict[str, list[int]]] = {}
     for row, key in enumerate(keys):
@@ -52,11 +52,12 @@ def median_speedup(
     """The median over the points is taken in each trial, and the interval is over the trials."""
     if not points:
         return Estimate(np.nan)
-    return mean_interval(np.median([own.ratios(contender, against) for own in points], axis=0))
+    ratios = [point.ratios(contender, against) for point in points]
+    return mean_interval(np.median(ratios, axis=0))
 
 
 def share_due_to_partitions(points: list[SweepPoint]) -> float:
     """Of the time saved against the library's op: the part that the best plain kernel leaves."""
     saved = sum(point.mean("library") - point.mean("ops") for point in points)
-    own = sum(point.mean("plain") - point.mean("ops") for point in points if point.uses_partitions)
-    return float(np.clip(own / saved, 0, 1)) if saved > 0 else np.nan
+    by_map = sum(p.mean("plain") - p.mean("ops") for p in points if p.uses_partitions)
+    return float(np.clip(by_map / saved, 0, 1)) if saved > 0 else np.nan

@@ -1,11 +1,12 @@
-"""Each op at each table size and batch, against the best kernel without a map."""
+"""Each op against the best kernel without a map, and against the library's op on more calls."""
 
-import time
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
-from itertools import product
+from itertools import pairwise, product, starmap
 from typing import Any
 
 import numpy as np
@@ -13,52 +14,76 @@ import numpy as np
 from l2atlas.arrays import Columns, flatten_grid, stack_rows
 from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.locality.map_check import check_map
-from l2atlas.experiments.locality.replays import Replay
-from l2atlas.experiments.locality.spec import CASES, HEADLINE_BATCH, MAX_BATCH, Case, Settings
+from l2atlas.experiments.locality.replays import Replay, eager_seconds, host_seconds
+from l2atlas.experiments.locality.spec import (
+    BAG_LENGTH,
+    CASES,
+    DATA,
+    HEADLINE_BATCH,
+    MAX_BATCH,
+    Settings,
+)
 from l2atlas.experiments.locality.tuning import BUILDS, tune
-from l2atlas.experiments.locality.workloads import Arrays, OpCalls, Run, sizes_of
+from l2atlas.experiments.locality.workloads import Point, Run, Workload
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
-from l2atlas.ops.choice import partitioned_variant, partitions_pay, plain_variant
-from l2atlas.ops.kernels import compile_ahead
-from l2atlas.ops.table_maps import can_partition
+from l2atlas.gpu.context import Gpu
+from l2atlas.mapping.partition_probe import find_die_partitions
+from l2atlas.ops import choice
+from l2atlas.ops.kernels import KernelVariant, Sizes, compile_ahead
 from l2atlas.placement import map_partitions
 from l2atlas.sizes import MIB
 
-_TABLES_HELD = 6  # The table, and the temporaries that fill and check it.
+Rows = dict[str, Any]
+
+_TABLES_HELD = 4  # The table, and the copies that check it.
 _BYTES_PER_INDEX = 96  # Indices, values and outputs, and the rows that CuPy gathers.
-_HOST_CALLS = 100  # Few enough to be queued with no wait.
+_TINY_BATCH = 4096
+_COST_TRIALS = 5
 
 
 def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
-    cupy, settings = job.gpu.cupy, job.settings
-    facts = check_map(job)
-    cupy.get_default_memory_pool().free_all_blocks()
-    largest = int(max(settings.table_sizes) * job.gpu.device.l2_bytes)
+    gpu, cupy, settings = job.gpu, job.gpu.cupy, job.settings
+    largest = int(max(settings.table_sizes) * gpu.device.l2_bytes)
     needed = _TABLES_HELD * largest + _BYTES_PER_INDEX * MAX_BATCH
     if needed > cupy.cuda.runtime.memGetInfo()[0]:
         raise NotSupportedError(f"its tables and indices need {needed // MIB} MiB of free memory")
+    facts = check_map(job)
+    cupy.get_default_memory_pool().free_all_blocks()
 
-    builds = product([sizes_of(case, largest, max(settings.batches)) for case in CASES], BUILDS)
+    tuned = [Point(*point) for point in product(CASES, settings.table_sizes, settings.batches)]
     with ThreadPoolExecutor(1) as pool:  # Each takes seconds, and nothing is being timed yet.
-        compiled = pool.submit(compile_ahead, job.gpu, builds)
+        builds = list(_builds(gpu, tuned, wider_points(settings, settings.pytorch)))
+        compiled = pool.submit(compile_ahead, gpu, builds)
         torch = _pytorch() if settings.pytorch else None
     compiled.result()
     facts["library"] = f"PyTorch {torch.__version__}" if torch else f"CuPy {cupy.__version__}"
+
+    wider = wider_points(settings, has_bfloat16=torch is not None)
+    seeds = job.rng("indices", job.repeat)
     parts: list[Columns] = []
     with ExitStack() as streams:
         stream = streams.enter_context(cupy.cuda.Stream(non_blocking=True))
         if torch:
-            same = torch.cuda.ExternalStream(stream.ptr, job.gpu.device.index)
+            same = torch.cuda.ExternalStream(stream.ptr, gpu.device.index)
             streams.enter_context(torch.cuda.stream(same))
-        arrays = Arrays(job.gpu, job.rng("indices", job.repeat), largest)
-        for case in CASES:
-            arrays.refill()
-            for size in settings.table_sizes:
-                for batch in settings.batches:
-                    point = {"op": case.op, "table_permille": round(1000 * size), "batch": batch}
-                    measured = _measure(job, arrays, torch, case, size, batch)
-                    parts += [flatten_grid(**point, **rows) for rows in measured]
+        room = cupy.empty(largest, np.uint8)
+        for measure, points in ((_against_best_kernel, tuned), (_against_library, wider)):
+            for point in points:
+                work = Workload(gpu, torch, point, room, int(seeds.integers(1 << 62)))
+                permille = round(1000 * point.table_size)
+                key = {"op": point.case.op, "table_permille": permille, "batch": point.batch}
+                parts += [flatten_grid(**key, **rows) for rows in measure(job, point, work)]
     yield Measurement(stack_rows(parts), facts)
+
+
+def wider_points(settings: Settings, has_bfloat16: bool) -> list[Point]:
+    """Every table at the headline batch; and every third with other data, and more batches."""
+    batches = sorted({_TINY_BATCH, *settings.batches})
+    batches += [math.isqrt(a * b) // BAG_LENGTH * BAG_LENGTH for a, b in pairwise(batches)]
+    kinds = [data for data in DATA if has_bfloat16 or data.element != "bfloat16"]
+    headline = product(CASES, settings.table_sizes, {HEADLINE_BATCH} & {*settings.batches})
+    others = product(CASES, settings.table_sizes[::3], batches, kinds)
+    return sorted({*starmap(Point, headline), *starmap(Point, others)})
 
 
 def _pytorch() -> Any:
@@ -69,42 +94,56 @@ def _pytorch() -> Any:
     return torch if torch.cuda.is_available() else None
 
 
-def _measure(
-    job: ProbeJob[Settings], arrays: Arrays, torch: Any, case: Case, size: float, batch: int
-) -> Iterator[dict[str, Any]]:
-    work, device = OpCalls(arrays, case, size, batch), job.gpu.device
-    chosen = plain_variant(device, work.sizes)
-    tried = tune(case.op, chosen, size, lambda own: Replay(work, work.by_variant(own)).seconds())
-    yield _rows("tuning", "plain", [str(own) for own in tried], list(tried.values()))
-
-    best = next(iter(tried))
-    runs: dict[str, tuple[object, Run]] = {
-        "plain": (best, work.by_variant(best)),
-        "library": ("", work.by_pytorch(torch) if torch else work.by_cupy),
+def _variants(gpu: Gpu, sizes: Sizes) -> dict[str, KernelVariant]:
+    """The one that the op chooses, and a partitioned one even where it would not choose that."""
+    die = find_die_partitions(gpu.device.index)
+    if die.reason:
+        return {"ops": choice.chosen(gpu.device, sizes, None)}
+    forced = choice.plain(gpu.device, sizes)._replace(partitioned=True, resident=True)
+    return {
+        "ops": choice.chosen(gpu.device, sizes, die.fewest_sms),
+        "partitioned": choice.partitioned(gpu.device, sizes, die.fewest_sms) or forced,
     }
-    if can_partition(job.gpu, work.sizes.table_bytes):
-        partitioned = partitioned_variant(device, work.sizes)
-        runs["partitioned"] = partitioned, work.by_variant(partitioned)
-        runs["swapped"] = partitioned, work.by_variant(partitioned, swapped=True)
-        chosen = partitioned if partitions_pay(device, work.sizes) else chosen
-    runs["ops"] = chosen, work.by_ops
-    for name, (_, run) in runs.items():
-        work.check(name, run)  # It also warms up whatever a capture could not do.
 
-    replays = {name: Replay(work, run) for name, (_, run) in runs.items()}
-    seconds: dict[str, list[float]] = {name: [] for name in replays}
-    order = job.rng("order", job.repeat)
-    for _ in range(job.settings.trials):
-        for name in order.permutation(list(replays)):
-            seconds[name].append(replays[name].seconds())
-    for name, own in seconds.items():
-        yield _rows("time", name, str(runs[name][0]), own)
 
-    band = sorted(own for own in job.settings.table_sizes if case.in_band(own))
-    if batch == HEADLINE_BATCH and band and size == band[(len(band) - 1) // 2]:
-        yield _rows("map", "ops", "", [map_partitions(work.table).seconds for _ in range(5)])
+def _builds(
+    gpu: Gpu, tuned: list[Point], wider: list[Point]
+) -> Iterator[tuple[Sizes, KernelVariant]]:
+    for point in tuned:
+        sizes = point.sizes(gpu.device.l2_bytes)
+        yield from product([sizes], [*BUILDS, *_variants(gpu, sizes).values()])
+    for point in wider:
+        sizes = point.sizes(gpu.device.l2_bytes)
+        yield sizes, _variants(gpu, sizes)["ops"]
+
+
+def _against_best_kernel(job: ProbeJob[Settings], point: Point, work: Workload) -> Iterator[Rows]:
+    tried = tune(
+        point.case.op,
+        choice.plain(job.gpu.device, work.sizes),
+        point.table_size,
+        lambda variant: Replay(work, work.by_variant(variant)).seconds(),
+    )
+    yield _rows("tuning", "plain", [str(variant) for variant in tried], list(tried.values()))
+
+    variants = _variants(job.gpu, work.sizes) | {"plain": next(iter(tried))}
+    runs = {"ops": work.by_ops(), "library": work.by_library()}
+    runs["plain"] = work.by_variant(variants["plain"])
+    if "partitioned" in variants:
+        variants["swapped"] = variants["partitioned"]
+        runs["partitioned"] = work.by_variant(variants["partitioned"])
+        runs["swapped"] = work.by_variant(variants["swapped"], swapped=True)
+    replays = _checked_replays(work, runs)
+    times = _in_turns(job, {name: replay.seconds for name, replay in replays.items()})
+    for name, seconds in times.items():
+        yield _rows("time", name, str(variants.get(name, "")), seconds)
+
+    band = sorted(size for size in job.settings.table_sizes if point.case.in_band(size))
+    if point.batch == HEADLINE_BATCH and band and point.table_size == band[(len(band) - 1) // 2]:
+        trials = range(_COST_TRIALS)
+        yield _rows("map", "ops", "", [map_partitions(work.table).seconds for _ in trials])
         for name in ("ops", "library"):
-            yield _rows("host", name, "", [_host_seconds(work, runs[name][1]) for _ in range(5)])
+            yield _rows("host", name, "", [host_seconds(work, runs[name]) for _ in trials])
         for name in ("ops", "plain", "library") if job.settings.energy_seconds else ():
             each, watts = replays[name].power(
                 job.gpu.monitor.millijoules, job.settings.energy_seconds
@@ -112,17 +151,33 @@ def _measure(
             yield _rows("energy", name, "", np.full(len(watts), each), watts)
 
 
-def _host_seconds(work: OpCalls, run: Run) -> float:
-    work.gpu.cupy.cuda.get_current_stream().synchronize()
-    started = time.perf_counter()
-    for _ in range(_HOST_CALLS):
-        run(0)
-    return (time.perf_counter() - started) / _HOST_CALLS
+def _against_library(job: ProbeJob[Settings], point: Point, work: Workload) -> Iterator[Rows]:
+    runs = {"ops": work.by_ops(), "library": work.by_library()}
+    graph = {name: replay.seconds for name, replay in _checked_replays(work, runs).items()}
+    eager = {name: partial(eager_seconds, work, run) for name, run in runs.items()}
+    for series, times in (("graph", _in_turns(job, graph)), ("eager", _in_turns(job, eager))):
+        for name, seconds in times.items():
+            yield _rows(series, name, point.data.name, seconds)
 
 
-def _rows(
-    series: str, contender: str, variant: Any, seconds: Any, watts: Any = 0
-) -> dict[str, Any]:
+def _checked_replays(work: Workload, runs: dict[str, Run]) -> dict[str, Replay]:
+    for name, run in runs.items():
+        work.check(name, run)  # It also warms up whatever a capture could not do.
+    return {name: Replay(work, run) for name, run in runs.items()}
+
+
+def _in_turns(
+    job: ProbeJob[Settings], timers: Mapping[str, Callable[[], float]]
+) -> dict[str, list[float]]:
+    seconds: dict[str, list[float]] = {name: [] for name in timers}
+    order = job.rng("order", job.repeat)
+    for _ in range(job.settings.trials):
+        for name in order.permutation(list(timers)):
+            seconds[name].append(timers[name]())
+    return seconds
+
+
+def _rows(series: str, contender: str, variant: Any, seconds: Any, watts: Any = 0) -> Rows:
     return {
         "series": series,
         "contender": contender,

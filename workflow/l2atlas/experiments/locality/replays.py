@@ -1,4 +1,4 @@
-"""Timing calls as a CUDA graph, so that only the GPU's time counts."""
+"""Timing a workload as a CUDA graph, where only the GPU's time counts, or from Python."""
 
 import time
 from collections.abc import Callable
@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from l2atlas.arrays import Floats
-from l2atlas.experiments.locality.workloads import OpCalls, Run
+from l2atlas.experiments.locality.workloads import Run, Workload
+
+_HOST_CALLS = 100  # Few enough to be queued with no wait.
 
 
 class Replay:
-    def __init__(self, workload: OpCalls, run: Run) -> None:
+    def __init__(self, workload: Workload, run: Run) -> None:
         self.calls = workload.calls
         self._gpu = workload.gpu
         self._stream = self._gpu.cupy.cuda.get_current_stream()
@@ -46,6 +48,28 @@ class Replay:
     def _seconds_on_thread(self, replays: int) -> float:
         with self._gpu.cupy.cuda.Device(self._gpu.device.index), self._stream:
             return self.seconds(replays)
+
+
+def eager_seconds(workload: Workload, run: Run) -> float:
+    """Of one call from Python, by the wall clock. An untimed round comes first."""
+    stream, calls = workload.gpu.cupy.cuda.get_current_stream(), range(workload.calls)
+    for call in calls:
+        run(call)
+    stream.synchronize()
+    started = time.perf_counter()
+    for call in (*calls, *calls):
+        run(call)
+    stream.synchronize()
+    return (time.perf_counter() - started) / (2 * workload.calls)
+
+
+def host_seconds(workload: Workload, run: Run) -> float:
+    """What it takes Python to queue one call."""
+    workload.gpu.cupy.cuda.get_current_stream().synchronize()
+    started = time.perf_counter()
+    for _ in range(_HOST_CALLS):
+        run(0)
+    return (time.perf_counter() - started) / _HOST_CALLS
 
 
 def watts_between_steps(readings: Floats) -> Floats:

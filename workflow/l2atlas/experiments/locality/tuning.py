@@ -12,10 +12,9 @@ _IN_FLIGHT = (1, 2, 4, 8, 16)
 _KEPT = (0.2, 0.3, 0.45, 0.6, 0.75, 0.9)
 _FINALISTS, _FINAL_TRIALS = 3, 2
 
-# Between them, these need every build that the search or the ops' rule can ask for.
+# Between them, these need every build that the search can ask for.
 BUILDS = [
-    KernelVariant(partitioned, in_flight, passes=2, through_l1=through_l1, **loop)
-    for partitioned, through_l1 in ((False, True), (False, False), (True, True))
+    KernelVariant(False, in_flight, passes=2, **loop)
     for in_flight, loop in product(_IN_FLIGHT, ({}, {"apart": True}, {"sorts": True}))
 ]
 
@@ -58,19 +57,17 @@ def tune(
     )
     best = best_after(best._replace(kept=kept) for kept in hints)
     best = best_after_passes([] if best.sorts else [best])
-    if op != "scatter_add":
-        best_after([best._replace(through_l1=not best.through_l1)])
-    elif best.passes > 1 and not best.apart:
+    if op == "scatter_add" and best.passes > 1 and not best.apart:
         best_after([best._replace(prefetches=not best.prefetches)])
 
     # One lucky timing must not pick the winner.
     ranked = sorted(times, key=timed)
     finals = {
-        own: sum(seconds_of(own) for _ in range(_FINAL_TRIALS)) / _FINAL_TRIALS
-        for own in ranked[:_FINALISTS]
+        variant: sum(seconds_of(variant) for _ in range(_FINAL_TRIALS)) / _FINAL_TRIALS
+        for variant in ranked[:_FINALISTS]
     }
     ranked[:_FINALISTS] = sorted(finals, key=finals.__getitem__)
-    return {own: (times | finals)[own] for own in ranked}
+    return {variant: (times | finals)[variant] for variant in ranked}
 
 
 def _with_passes(variant: KernelVariant, passes: int, apart: bool) -> KernelVariant:

@@ -46,18 +46,18 @@ def cuDeviceGetName(length, device):
     return OK, (settings.model + " MIG 1g.10gb" * settings.mig + "\0   ").encode()
 
 
-def _own_uuid(device):
+def _instance_uuid(device):
     return OK, uuid_of(current().visible_dies()[device])
 
 
 def cuDeviceGetUuid(device):
     settings = current().settings
-    return (OK, uuid_of("parent")) if settings.mig and settings.cuda12 else _own_uuid(device)
+    return (OK, uuid_of("parent")) if settings.mig and settings.cuda12 else _instance_uuid(device)
 
 
 def __getattr__(name):
     if name == "cuDeviceGetUuid_v2" and current().settings.cuda12:
-        return _own_uuid
+        return _instance_uuid
     raise AttributeError(name)
 
 
@@ -111,7 +111,3 @@ def CUmemAllocationProp():
 
 def cuMemGetAllocationGranularity(properties, option):
     return OK, current().settings.page_bytes
-
-
-def cuStreamGetId(stream):
-    return OK, stream
