@@ -103,11 +103,11 @@ def test_makespan_trials_beside_a_display_take_their_idle_time(fake_gpu):
         workload = workloads.one_line_each(buffer, lines, len(lines))
         contest = Contest(job, map_buffer(buffer.words), workload, "load", 1)
 
-        def times():
-            return [int(rows["measured"][0]) for rows in contest.run("policy", ["equal"], 6)]
+        def times(trials=6):
+            return [int(rows["measured"][0]) for rows in contest.run("policy", ["equal"], trials)]
 
         idle = times()
         machine.settings.neighbour_hz = 60
         assert times() == pytest.approx(idle, rel=0.002)
         job.gpu.shared = False
-        assert max(times()) > 1.05 * max(idle)
+        assert max(times(16)) > 1.05 * max(idle)  # A few trials can all fall between frames.

@@ -14,7 +14,7 @@ from l2atlas.mapping.steadiness import DISTURBED
 from l2atlas.models.statistics import rms
 
 _SMS, _LINES, _STEPS = 16, 4, 32
-# Cycles rms. Noise gives under 0.2 on Hopper, and the smallest step of the SM clock over 1.
+# Cycles rms. An idle Hopper repeats a cell within 0.3, and a step of its clock moves it by over 1.
 _REPEAT_TOLERANCE = 0.4
 
 
