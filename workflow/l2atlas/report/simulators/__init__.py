@@ -1,3 +1,3 @@
-"""What was found of one die, in the forms that simulators read. See docs/simulators.md."""
+"""One die's measurements, in the formats that simulators read. See docs/simulators.md."""
 
-EXPERIMENTS = ("map", "topology", "hierarchy", "slice_hash", "bandwidth")
+EXPERIMENTS = ("map", "topology", "hierarchy", "slice_hash", "bandwidth", "sets", "tlb")

@@ -1,6 +1,7 @@
 """One die as plain data, from whichever of its experiments have results."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,13 @@ from l2atlas.sizes import LINE_BYTES
 FORMAT_VERSION = 1
 
 _LEVELS = ("shared", "l1", "l2_near", "l2_far_hit", "dram_near", "dram_far")
-_SAME_SLICE_CYCLES = 0.2  # Between two measurements of it, at one clock.
+_SAME_SLICE_CYCLES = 0.2  # How far two measurements of a slice differ, at one clock.
 
 Part = dict[str, Any]
 
 
 def describe_die(results: Iterable[Result]) -> Part:
-    """From results of one die and run. A part that they lack is None, and `absent` says why."""
+    """The results are of one die and run. A missing part is None, and `absent` says why."""
     found = {result.experiment: result for result in results}
     first = next(iter(found.values()))
     parts: Part = {}
@@ -41,8 +42,8 @@ def describe_die(results: Iterable[Result]) -> Part:
         "run": first.run,
         "gpu": {**first.gpu, "line_bytes": LINE_BYTES},
         "sources": {
-            name: {"origin": own.origin, "time": own.time, "observations": own.observations}
-            for name, own in found.items()
+            name: {key: getattr(result, key) for key in ("origin", "time", "observations")}
+            for name, result in found.items()
         },
         "absent": absent,
         "warnings": _warnings(found),
@@ -59,10 +60,10 @@ def _usable(found: dict[str, Result], experiment: str) -> Result:
 
 
 def _warnings(found: dict[str, Result]) -> list[str]:
-    said = [f"`{name}`: {own.disturbed}" for name, own in found.items() if own.disturbed]
+    warnings = [f"`{name}`: {run.disturbed}" for name, run in found.items() if run.disturbed]
     if "map" in found and found["map"].findings.value("slices_resolved") == 0:
-        said.append("`map`: its groups of lines may miss, merge or split slices")
-    return said
+        warnings.append("`map`: its groups of lines may miss, merge or split slices")
+    return warnings
 
 
 def _slices(mapped: Result) -> Part:
@@ -92,25 +93,38 @@ def _partition_hash(topology: Result) -> Part:
 
 
 def _slice_hash(hashed: Result, mapped: Result) -> Part:
-    """Each experiment numbers the slices its own way. Their latencies show which is which."""
+    """Renumber the hash's slices as the map's, by pairing their latencies."""
     from scipy.optimize import linear_sum_assignment
 
-    own, theirs = _profiles(hashed), _profiles(mapped)
-    if own.shape == theirs.shape and np.isfinite(own + theirs).all():
-        apart = rms_distances(align_slices(own, theirs, _SAME_SLICE_CYCLES).apply(own), theirs)
-        rows, names = linear_sum_assignment(apart)
-        if apart[rows, names].max() < nearest_neighbour_distance(theirs) / 2:
+    of_hash, of_map = _profiles(hashed), _profiles(mapped)
+    if of_hash.shape == of_map.shape and np.isfinite(of_hash + of_map).all():
+        aligned = align_slices(of_hash, of_map, _SAME_SLICE_CYCLES).apply(of_hash)
+        distances = rms_distances(aligned, of_map)
+        rows, names = linear_sum_assignment(distances)
+        if distances[rows, names].max() < nearest_neighbour_distance(of_map) / 2:
             renamed = SliceHash.from_plain(hashed.findings.model["hash"]).renamed(names)
             return renamed.to_plain() | {"accuracy": hashed.findings.value("slice_hash_accuracy")}
     raise NotSupportedError(
-        f"the hash's {len(own)} slices cannot all be paired with the map's {len(theirs)}; "
-        "the model of `slice_hash` holds it with numbers of its own"
+        f"the hash's {len(of_hash)} slices cannot all be paired with the map's {len(of_map)}; "
+        "the model of `slice_hash` has it, with other slice numbers"
     )
 
 
 def _profiles(result: Result) -> Floats:
-    """[slice, operation x sm]. By atomics alone, some slices have a twin."""
+    """[slice, operation x sm]. Atomics alone cannot tell all slices apart."""
     return np.vstack([np.array(result.findings.model["cycles"][op], float) for op in OPERATIONS]).T
+
+
+def _cache(sets: Result) -> Part:
+    model, dirty_ways = sets.findings.model, sets.findings.value("l2_dirty_ways")
+    return {"sets": model["sets"], **model["rules"], "dirty_ways": dirty_ways}
+
+
+def _address_map(sets: Result) -> Part:
+    model, accuracy = sets.findings.model, sets.findings.value("set_hash_accuracy")
+    if not model["address_map"]:
+        raise NotSupportedError(f"`sets` found no hash: {model['no_hash']}")
+    return {**model["address_map"], "accuracy": accuracy}
 
 
 def _l2_latency(mapped: Result) -> Part:
@@ -130,14 +144,11 @@ def _bandwidth(measured: Result) -> Part:
     return {name: measured.findings.model[name] for name in ("sm_mhz", "memory_mhz", "paths")}
 
 
-def _exported(name: str) -> Callable[[Result], Part]:
-    def columns(measured: Result) -> Part:
-        rows = measured.findings.exports.get(name)
-        if not rows:
-            raise NotSupportedError(f"`{measured.experiment}` could not measure it on this GPU")
-        return {column: [row[column] for row in rows] for column in rows[0]}
-
-    return columns
+def _columns(export: str, measured: Result) -> Part:
+    rows = measured.findings.exports.get(export)
+    if not rows:
+        raise NotSupportedError(f"`{measured.experiment}` could not measure it on this GPU")
+    return {column: [row[column] for row in rows] for column in rows[0]}
 
 
 _PARTS: dict[str, tuple[tuple[str, ...], Callable[..., Part]]] = {
@@ -146,9 +157,12 @@ _PARTS: dict[str, tuple[tuple[str, ...], Callable[..., Part]]] = {
     "sm_groups": (("topology",), _sm_groups),
     "partition_hash": (("topology",), _partition_hash),
     "slice_hash": (("slice_hash", "map"), _slice_hash),
+    "cache": (("sets",), _cache),
+    "address_map": (("sets",), _address_map),
+    "tlb": (("tlb",), lambda tlb: {"levels": tlb.findings.tables["levels"]}),
     "l2_latency": (("map",), _l2_latency),
     "level_latency": (("hierarchy",), _level_latency),
     "bandwidth": (("bandwidth",), _bandwidth),
-    "latency_under_load": (("bandwidth",), _exported("latency_under_load")),
-    "sm_to_sm_latency": (("bandwidth",), _exported("sm_to_sm")),
+    "latency_under_load": (("bandwidth",), partial(_columns, "latency_under_load")),
+    "sm_to_sm_latency": (("bandwidth",), partial(_columns, "sm_to_sm")),
 }

@@ -1,4 +1,4 @@
-"""The files of one die."""
+"""Write die.json and accel-sim.config for one die."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +13,6 @@ from l2atlas.report.simulators.die import describe_die
 def write_die(results: Iterable[Result], folder: Path) -> None:
     die = describe_die(results)
     settings = accel_sim.settings_of(die)
-    own = folder / die["device"] / die["run"]
-    files.replace(own / "die.json", to_json(die | {"accel_sim": settings}))
-    files.replace(own / "accel-sim.config", accel_sim.config_text(die, settings))
+    die_folder = folder / die["device"] / die["run"]
+    files.replace(die_folder / "die.json", to_json(die | {"accel_sim": settings}))
+    files.replace(die_folder / "accel-sim.config", accel_sim.config_text(die, settings))
