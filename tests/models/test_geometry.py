@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 
-from l2atlas.models.geometry import sm_groups, symmetry
+from l2atlas.experiments.topology.symmetries import find_mirror, halves_findings
+from l2atlas.latency_map import LatencyMap
+from l2atlas.models.geometry import sm_groups
 from l2atlas.models.geometry.distance import complete_low_rank, fit_floor_plan
 from l2atlas.models.geometry.sm_groups import UNKNOWN
 from l2atlas.models.hashes.address_hash import agrees, parity, solve_parity
 from l2atlas.models.slices.partitions import find_partitions
+from l2atlas.models.slices.slice_map import reduce_to_slices
 from l2atlas.models.statistics import correlation, r_squared
 from tests.planted_identity import hopper_slices, wired_die
 
@@ -44,9 +47,10 @@ def test_clusters_join_through_shared_sms_and_counters_place_the_rest():
 
 def test_the_halves_are_those_of_the_paper():
     term = np.tile(np.random.default_rng(0).normal(size=72), 2)[:142]
-    assert symmetry.half_length(142) == symmetry.best_shift(term) == 72
-    assert symmetry.shifted_r(term, 72) == pytest.approx(1)
-    assert symmetry.half_length(132) == 66
+    loads = {"load": term[None, :, None] + np.arange(2)}
+    found = halves_findings(reduce_to_slices(LatencyMap(np.arange(142), np.arange(2), loads, True)))
+    assert found.value("best_shift") == 72
+    assert found.value("halves_r") == pytest.approx(1)
 
 
 def test_planted_positions_are_recovered_up_to_mirroring():
@@ -74,10 +78,8 @@ def test_the_mirror_is_found_in_any_order():
     rng = np.random.default_rng(0)
     rows, columns = rng.permutation(np.arange(0, 40, 2)), rng.permutation(16)
     cycles = die.cycles["load"][np.ix_(rows, columns)]
-    mirror = symmetry.find_mirror(
-        cycles, die.partition_of_sm[rows], die.partition_of_slice[columns]
-    )
-    assert np.allclose(*mirror.far_cells(cycles))
+    tpcs, slices = find_mirror(cycles, die.partition_of_sm[rows], die.partition_of_slice[columns])
+    assert np.allclose(cycles[np.ix_(tpcs[0], slices[1])], cycles[np.ix_(tpcs[1], slices[0])])
 
 
 @pytest.mark.parametrize("name", ["h100-a", "h100-b", "h200-a"])

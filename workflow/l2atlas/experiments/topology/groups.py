@@ -1,63 +1,63 @@
 """The TPC and GPC of each SM, and how far their sources agree."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Ints
+from l2atlas.arrays import Columns, Floats, Ints
 from l2atlas.experiments.findings import Quantity
 from l2atlas.models.geometry import sm_groups
-from l2atlas.models.geometry.sm_groups import UNKNOWN
+from l2atlas.models.geometry.sm_groups import UNKNOWN, same_groups
 from l2atlas.models.slices.slice_map import SliceMap
+from l2atlas.models.statistics import rms_distances
 
 
-@dataclass(frozen=True)
-class Groups:
-    """Each field has a label for each SM."""
-
-    tpcs: Ints  # From timing.
-    by_clusters: Ints
-    by_counters: Ints
-    gpcs: Ints  # By clusters, completed by the counters.
-
-
-def find_groups(die: SliceMap, facts: dict[str, Any]) -> Groups:
-    sms = die.lines.sms
-    counters = np.array(facts["counters"])
+def find_groups(die: SliceMap, facts: dict[str, Any]) -> tuple[Columns, list[Quantity]]:
+    """The first columns of sms.csv, and the quantities."""
+    sms, counters = die.lines.sms, np.array(facts["counters"])
     _, cycles, ns = counters[np.searchsorted(counters[:, 0], sms)].T
     by_counters = sm_groups.counter_groups(cycles, ns, facts["sm_mhz"])
     by_clusters = sm_groups.gpcs_from_clusters(sms, facts["clusters"])
-    profiles = np.hstack([die.mean(op) for op in die.lines.cycles])
+    tpcs = sm_groups.find_tpcs(np.hstack([die.mean(op) for op in die.lines.cycles]))
     gpcs = sm_groups.complete_gpcs(by_clusters, by_counters)
-    return Groups(sm_groups.find_tpcs(profiles), by_clusters, by_counters, gpcs)
+    placed, known = by_clusters != UNKNOWN, gpcs != UNKNOWN
+    columns = {
+        "sm": sms,
+        "tpc": tpcs,
+        "gpc": np.where(known, gpcs, np.array(None)),
+        "gpc_source": np.select([placed, known], ["clusters", "counters"], np.array(None)),
+        "counter_group": by_counters,
+    }
+    as_numbered = same_groups(tpcs, sm_groups.tpcs_by_numbering(sms))
+    quantities = [
+        Quantity("tpc_pairs", "count", np.sum(np.bincount(tpcs) == 2)),
+        Quantity("tpc_accuracy", "fraction", as_numbered.mean()),
+        Quantity("gpcs", "count", gpcs.max() + 1 if placed.any() else None),
+        Quantity("counter_groups", "count", by_counters.max() + 1),
+    ]
+    if placed.any():
+        as_counters = same_groups(by_clusters[placed], by_counters[placed])
+        quantities += [
+            Quantity("sms_in_clusters", "count", placed.sum()),
+            Quantity("gpc_counter_agreement", "fraction", as_counters.mean()),
+            *_gpcs_by_timing(die.mean("load")[known], tpcs[known], gpcs[known]),
+        ]
+    return columns, quantities
 
 
-def tpc_quantities(die: SliceMap, groups: Groups) -> list[Quantity]:
-    pairs = int(np.count_nonzero(np.bincount(groups.tpcs) == 2))
-    right = sm_groups.same_groups(groups.tpcs, sm_groups.tpcs_by_numbering(die.lines.sms)).mean()
-    return [Quantity("tpc_pairs", "count", pairs), Quantity("tpc_accuracy", "fraction", right)]
+def _gpcs_by_timing(loads: Floats, tpcs: Ints, gpcs: Ints) -> list[Quantity]:
+    """How well timing alone would show the GPCs."""
+    from scipy.cluster.hierarchy import fcluster, linkage
 
-
-def gpc_quantities(die: SliceMap, groups: Groups) -> list[Quantity]:
-    counters = Quantity("counter_groups", "count", groups.by_counters.max() + 1)
-    placed, known = groups.by_clusters != UNKNOWN, groups.gpcs != UNKNOWN
-    if not placed.any():
-        return [Quantity("gpcs", "count", None), counters]
-    gpcs, loads = groups.gpcs[known], die.mean("load")[known]
     # An SM's depth in its GPC adds a constant, so only the shape of its profile is compared.
-    shapes = loads - loads.mean(axis=1, keepdims=True)
-    by_timing = np.mean(gpcs[sm_groups.nearest_other_tpc(shapes, groups.tpcs[known])] == gpcs)
-    sizes = np.bincount(gpcs)
-    chance = float(np.sum(sizes * (sizes - 2)) / (len(gpcs) * (len(gpcs) - 2)))
-    overlap = sm_groups.shared_pairs(gpcs, sm_groups.cut_into_groups(shapes, len(sizes)))
-    by_counters = sm_groups.same_groups(groups.by_clusters[placed], groups.by_counters[placed])
+    shapes, sizes = loads - loads.mean(axis=1, keepdims=True), np.bincount(gpcs)
+    nearest = np.where(tpcs[:, None] == tpcs, np.inf, rms_distances(shapes, shapes)).argmin(axis=1)
+    chance = np.sum(sizes * (sizes - 2)) / (len(gpcs) * (len(gpcs) - 2))
+    by_timing = fcluster(linkage(shapes, "average"), len(sizes), "maxclust")
+    together = np.array([np.triu(labels[:, None] == labels, 1) for labels in (gpcs, by_timing)])
+    overlap = together.all(axis=0).sum() / together.any(axis=0).sum()
     return [
-        Quantity("gpcs", "count", len(sizes)),
-        Quantity("sms_in_clusters", "count", placed.sum()),
-        counters,
-        Quantity("gpc_counter_agreement", "fraction", by_counters.mean()),
-        Quantity("gpc_timing_agreement", "fraction", by_timing),
+        Quantity("gpc_timing_agreement", "fraction", np.mean(gpcs[nearest] == gpcs)),
         Quantity("gpc_timing_chance", "fraction", chance),
         Quantity("gpc_timing_overlap", "fraction", overlap),
     ]

@@ -36,15 +36,10 @@ class FloorPlan:
         return np.asarray(self.base + across + self.sm_depth[:, None] + self.slice_depth)
 
 
-def fit_floor_plan(
-    cycles: Floats, known: Mask, depths: bool = True, rank1: Floats | None = None
-) -> FloorPlan:
-    """Move the slices, then the SMs, each to its best place given the others, in rounds.
-
-    `rank1` is the start, from `complete_low_rank` with one component, if the caller has it already.
-    """
+def fit_floor_plan(cycles: Floats, known: Mask, depths: bool = True) -> FloorPlan:
+    """Move the slices, then the SMs, each to its best place given the others, in rounds."""
     cycles, weights = np.where(known, cycles, 0.0), known.astype(float)
-    start = fit_low_rank(complete_low_rank(cycles, known, 1)[-1] if rank1 is None else rank1, 1)
+    start = fit_low_rank(complete_low_rank(cycles, known, 1)[-1], 1)
     reach = 0.75 * float(np.ptp(cycles[known]))
     grid = np.linspace(-reach, reach, _GRID_POINTS)
     # A slice beyond every SM sees their positions at full scale, so the largest v sets it.
@@ -57,14 +52,9 @@ def fit_floor_plan(
         else:
             sm_x, _ = _place(cycles - sm_offset[:, None], weights, slice_x, grid, depths)
             sm_offset[:] = (cycles - np.abs(sm_x[:, None] - slice_x))[known].mean()
-    sm_least, slice_least = sm_offset.min(), slice_offset.min()
-    return FloorPlan(
-        float(sm_least + slice_least),
-        sm_x,
-        sm_offset - sm_least,
-        slice_x,
-        slice_offset - slice_least,
-    )
+    base = float(sm_offset.min() + slice_offset.min())
+    sm_depth, slice_depth = sm_offset - sm_offset.min(), slice_offset - slice_offset.min()
+    return FloorPlan(base, sm_x, sm_depth, slice_x, slice_depth)
 
 
 def _place(

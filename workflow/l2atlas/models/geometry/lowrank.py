@@ -1,12 +1,10 @@
 """L = mu + a(sm) + b(slice), plus rank-1 terms u(sm) v(slice)."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from l2atlas.arrays import Floats
-from l2atlas.models.statistics import r_squared
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,3 @@ def fit_low_rank(cycles: Floats, components: int) -> LowRankModel:
     sign = np.sign(u[np.arange(len(u)), np.abs(u).argmax(axis=1)])[:, None]
     scale = np.sqrt(cycles.shape[1])
     return LowRankModel(mu, a, b, sign * u / scale, sign * v * scale)
-
-
-def held_out_r2(folds: Iterable[tuple[Floats, Floats]], components: int) -> Floats:
-    """[fold, number of rank-1 terms]: fit each fold's first matrix, and score on its second."""
-    scores = []
-    for train, test in folds:
-        model = fit_low_rank(train, components)
-        scores.append([r_squared(test, model.predict(used)) for used in range(components + 1)])
-    return np.array(scores).reshape(-1, components + 1)

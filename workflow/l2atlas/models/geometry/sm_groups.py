@@ -23,12 +23,12 @@ def find_tpcs(profiles: Floats) -> Ints:
     nearest, next_nearest = np.sort(distances, axis=1)[:, :2].T
     clear = np.isfinite(next_nearest) & (next_nearest > _PAIR_MARGIN * nearest)
     paired = clear & clear[partner] & (partner[partner] == rows)
-    return renumber(np.where(paired, np.minimum(rows, partner), rows))
+    return _renumber(np.where(paired, np.minimum(rows, partner), rows))
 
 
 def tpcs_by_numbering(sms: Ints) -> Ints:
     """The convention that %smid 2k and 2k + 1 share a TPC. It only scores `find_tpcs`."""
-    return renumber(sms // _SMS_PER_TPC)
+    return _renumber(sms // _SMS_PER_TPC)
 
 
 def gpcs_from_clusters(sms: Ints, clusters: Iterable[Sequence[int]]) -> Ints:
@@ -42,7 +42,7 @@ def gpcs_from_clusters(sms: Ints, clusters: Iterable[Sequence[int]]) -> Ints:
         labels[np.isin(labels, met)] = met.min()
     known = np.bincount(labels)[labels] > _SMS_PER_TPC
     gpcs = np.full(len(sms), UNKNOWN)
-    gpcs[known] = renumber(labels[known])
+    gpcs[known] = _renumber(labels[known])
     return gpcs
 
 
@@ -53,7 +53,7 @@ def counter_groups(cycles: Ints, ns: Ints, mhz: float) -> Ints:
     labels = np.zeros(len(order), np.int64)
     labels[order[1:]] = np.cumsum(np.diff(at_one_time[order]) > _IN_STEP_CYCLES)
     first_member = np.unique(labels, return_index=True)[1]
-    return renumber(first_member[labels])
+    return _renumber(first_member[labels])
 
 
 def complete_gpcs(gpcs: Ints, counters: Ints) -> Ints:
@@ -66,30 +66,11 @@ def complete_gpcs(gpcs: Ints, counters: Ints) -> Ints:
     return completed
 
 
-def nearest_other_tpc(profiles: Floats, tpcs: Ints) -> Ints:
-    """For each row, the most alike row outside its rows TPC."""
-    distances = distances_to_others(profiles)
-    return np.asarray(np.where(tpcs[:, None] == tpcs, np.inf, distances).argmin(axis=1))
-
-
 def same_groups(first: Ints, second: Ints) -> Floats:
     """For each item, 1 if both labelings put it with exactly the same others, else 0."""
     return np.asarray(((first[:, None] == first) == (second[:, None] == second)).all(axis=1), float)
 
 
-def cut_into_groups(profiles: Floats, count: int) -> Ints:
-    """Labels from average linkage of the rows, stopped at this many groups."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-
-    return renumber(fcluster(linkage(profiles, "average"), count, "maxclust"))
-
-
-def shared_pairs(first: Ints, second: Ints) -> float:
-    """Of the pairs that either labeling puts together, the share that both do."""
-    a, b = (np.triu(labels[:, None] == labels, 1) for labels in (first, second))
-    return float((a & b).sum() / max((a | b).sum(), 1))
-
-
-def renumber(labels: Ints) -> Ints:
+def _renumber(labels: Ints) -> Ints:
     """0, 1, ... in the order of the labels."""
     return np.unique(labels, return_inverse=True)[1]
