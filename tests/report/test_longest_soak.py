@@ -54,4 +54,4 @@ def test_the_figures_keep_the_long_soak_of_the_last_of_many_dies():
     maps, sensors = (plot.figure.axes for plot in draw(FigureJob(results, None)))
     titles = [panel.get_title() for panel in maps if "s1-7" in panel.get_title()]
     assert titles == ["s1-7/soak (measured here)\n3600 s of load"]
-    assert sensors[0].get_xlim()[1] > 3600 > 100 > sensors[1].get_xlim()[1]
+    assert "s1-7/soak (measured here), 3600 s" in sensors[0].get_legend_handles_labels()[1]

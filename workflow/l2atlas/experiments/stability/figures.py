@@ -2,22 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from l2atlas.experiments.findings import Result, in_reading_order
-from l2atlas.experiments.shared.longest_runs import longest_runs
 from l2atlas.experiments.shared.naming import die_title
-from l2atlas.experiments.shared.plotting import (
-    FigureJob,
-    Plot,
-    die_panels,
-    legend_below,
-    panels,
-    share_scales,
-)
+from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_panels, legend_below, panels
 from l2atlas.experiments.stability.spec import DURING
 
 _SENSORS = (
@@ -26,8 +16,6 @@ _SENSORS = (
     ("celsius", 1, "Temperature (°C)"),
     ("sm_mhz", 1, "SM clock (MHz)"),
 )
-_SHORTEST_PAUSE_MS = 100  # A pause for a map is longer, and the wait between launches shorter.
-_RING: dict[str, Any] = {"fillstyle": "none", "markersize": 4}
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
@@ -35,9 +23,7 @@ def draw(job: FigureJob) -> Iterator[Plot]:
     # Sorting first makes `dies` choose each die's longest soak.
     dies = in_reading_order(replace(job, results=by_length).dies())
     yield _maps(dies)
-    long = longest_runs(dies, _seconds)
-    short = [die for die in dies if die not in long]
-    yield _sensors([group for group in (long, short) if group])
+    yield _sensors(dies)
 
 
 def _seconds(die: Result) -> float:
@@ -63,40 +49,22 @@ def _maps(dies: list[Result]) -> Plot:
     )
 
 
-def _sensors(groups: list[list[Result]]) -> Plot:
-    """Soaks of very different lengths get a column each, since they cannot share a time axis."""
-    figure, axes = panels(len(_SENSORS) * len(groups), height=1.6 if len(groups) == 1 else 1.4)
-    names = [die.name for dies in groups for die in dies]
-    for column, dies in enumerate(groups):
-        column_axes = axes[column :: len(groups)]
-        share_scales(column_axes, "x")
-        for die in dies:
-            _draw_sensors(column_axes, die, f"C{names.index(die.name)}")
-        if len(groups) > 1:
-            column_axes[0].set_title(f"Soaks of up to {max(map(_seconds, dies)):.0f} s")
-        for (_, _, label), panel in zip(_SENSORS, column_axes, strict=True):
-            panel.set(xlabel="Time (s)", ylabel=label)
-        column_axes[0].set_ylim(-5, 105)
-    axes[-1].plot([], [], "o", color="0.3", label="Before and after the soak", **_RING)
-    legend_below(figure, columns=3)
+def _sensors(dies: list[Result]) -> Plot:
+    figure, axes = panels(len(_SENSORS), height=1.6)
+    for index, die in enumerate(dies):
+        sensors, label = die.findings.model["sensors"], f"{die_title(die)}, {_seconds(die):.0f} s"
+        progress = 100 * np.array(sensors["soak_ms"]) / max(*sensors["soak_ms"], 1)
+        loaded = np.array(sensors["phase"]) == DURING
+        for (name, scale, axis_label), panel in zip(_SENSORS, axes, strict=True):
+            readings = scale * np.array(sensors[name], float)
+            panel.plot(progress[loaded], readings[loaded], f"C{index}", lw=0.8, label=label)
+            panel.plot(progress[~loaded], readings[~loaded], f"C{index}o", fillstyle="none")
+            panel.set(xlabel="Time under load (% of the soak)", ylabel=axis_label)
+    axes[0].set_ylim(-5, 105)
+    legend_below(figure, columns=2)
     return Plot(
         "sensors",
-        "The GPU's sensors through the soak. A line breaks where the soak paused for a map. NVML "
-        "averages over up to a second, so a pause also lowers the next readings.",
+        "The GPU's sensors through the soak. Rings are the readings before and after it. The "
+        "regular dips follow the pauses for a map, since NVML averages over up to a second.",
         figure,
     )
-
-
-def _draw_sensors(axes: list[Axes], die: Result, colour: str) -> None:
-    sensors = die.findings.model["sensors"]
-    seconds = np.array(sensors["wall_ms"]) / 1e3
-    loaded = np.array(sensors["phase"]) == DURING
-    idle_ms = np.diff(np.subtract(sensors["wall_ms"], sensors["soak_ms"])[loaded])
-    # The gaps between launches add up, and a long soak has many between two readings.
-    pauses = np.flatnonzero(idle_ms > np.median([*idle_ms, 0]) + _SHORTEST_PAUSE_MS) + 1
-    label = die_title(die)
-    for (name, scale, _), panel in zip(_SENSORS, axes, strict=True):
-        readings = scale * np.array(sensors[name], float)
-        broken = (np.insert(values[loaded], pauses, np.nan) for values in (seconds, readings))
-        panel.plot(*broken, ".-", color=colour, lw=0.8, markersize=1, label=label)
-        panel.plot(seconds[~loaded], readings[~loaded], "o", color=colour, **_RING)
