@@ -24,7 +24,6 @@ from pathlib import Path
 from l2atlas.config import load_config
 from l2atlas.errors import InputError
 from l2atlas.experiments.die_identity.grouping import Fleet
-from l2atlas.models.identity.comparison import Thresholds
 from l2atlas.models.identity.fingerprint import Fingerprint
 from l2atlas.models.slices.slice_map import reduce_to_slices
 from tests.planted import partitioned_die
@@ -96,20 +95,20 @@ def pairs(count, folder):
     """Sorting dies of an H100's shape by floor plan, and what comparing every pair would cost."""
     settings = load_config().die_identity.analysis
     fingerprints = list(itertools.islice(distinct_dies(), count))
-    dies = Fleet(fingerprints, Thresholds(**settings.thresholds.model_dump()))
+    dies = Fleet(fingerprints, settings)
     started = time.process_time()
-    plans = dies.floor_plans(settings.candidates)
+    plans, compared = dies.sort(range(count))
     seconds = time.process_time() - started
     all_pairs = count * (count - 1) // 2
     report(
         {
             "dies": count,
             "floor_plans": len(set(plans)),
-            "comparisons": len(dies.compared),
+            "comparisons": len(compared),
             "cpu_s": round(seconds, 1),
             "peak_mib": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024),
             "all_pairs": all_pairs,
-            "all_pairs_cpu_s_extrapolated": round(seconds / len(dies.compared) * all_pairs),
+            "all_pairs_cpu_s_extrapolated": round(seconds / len(compared) * all_pairs),
         }
     )
 

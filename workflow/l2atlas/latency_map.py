@@ -1,7 +1,6 @@
 """The SM x line latency map, as probes, readers and models exchange it."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -53,9 +52,6 @@ class LatencyMap:
         """The inverse of `by_line`."""
         grids = np.split(by_line.transpose(0, 2, 1), len(self.cycles), axis=1)
         return replace(self, cycles=dict(zip(self.cycles, grids, strict=True)))
-
-    def with_reps(self, reps: Sequence[int]) -> Self:
-        return replace(self, cycles={op: grid[list(reps)] for op, grid in self.cycles.items()})
 
     def with_lines(self, lines: Mask | Ints) -> Self:
         cycles = {op: grid[..., lines] for op, grid in self.cycles.items()}

@@ -6,6 +6,7 @@ import pytest
 from l2atlas import paths
 from l2atlas.cli.map_summary import describe_map
 from l2atlas.experiments.map.fit import fit_map
+from l2atlas.experiments.map.noise import noise_per_sm
 from l2atlas.latency_map import LatencyMap
 from l2atlas.models.geometry.lowrank import fit_low_rank
 from l2atlas.models.slices.slice_map import reduce_to_slices
@@ -58,7 +59,8 @@ def test_noise_and_atomics_are_as_planted():
 def test_real_maps_give_the_counters_slices_or_admit_doubt(path):
     count = SLICES_BY_COUNTER[path.parts[-3].partition("-")[0]]
     latency, rng = read_map(path), np.random.default_rng(0)
-    for whole, status in ((latency, "resolved"), (latency.with_reps([0]), "unconfirmed")):
+    first_launch = replace(latency, cycles={op: grid[:1] for op, grid in latency.cycles.items()})
+    for whole, status in ((latency, "resolved"), (first_launch, "unconfirmed")):
         slices = find_slices(whole)
         assert (slices.count, slices.status) == (count, status)
 
@@ -76,9 +78,8 @@ def test_real_maps_give_the_counters_slices_or_admit_doubt(path):
 def test_a_drift_common_to_all_sms_is_noise_but_not_relative_noise():
     latency, _ = partitioned_die().measure()
     latency.cycles["load"] += np.array([-0.02, 0, 0.02])[:, None, None]
-    fit = fit_map(latency, components=1)
-    assert fit.noise_per_sm() == pytest.approx(0.02, rel=0.1)
-    assert fit.noise_per_sm(relative=True) < 0.005
+    assert noise_per_sm(latency.cycles["load"]) == pytest.approx(0.02, rel=0.1)
+    assert noise_per_sm(latency.cycles["load"], relative=True) < 0.005
 
 
 def test_a_map_of_atomics_alone_has_a_summary():

@@ -6,11 +6,10 @@ from l2atlas.errors import InputError, NotSupportedError
 from l2atlas.experiments.die_identity.spec import Analysis
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.slice_maps import map_and_slices
+from l2atlas.experiments.shared.slice_maps import SAME_PAGES_R, cell_correlation, map_and_slices
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.identity.comparison import Thresholds, compare
 from l2atlas.models.identity.fingerprint import Fingerprint
-from l2atlas.models.slices.pages import SAME_PAGES_R, cell_correlation
 
 
 def analyse(job: AnalysisJob[Analysis]) -> Findings:

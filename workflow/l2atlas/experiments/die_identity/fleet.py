@@ -1,19 +1,16 @@
 """Dies sorted by floor plan, and the verdicts scored against their UUIDs."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
 from dataclasses import asdict
+from itertools import combinations
 
 import numpy as np
 
-from l2atlas.arrays import Ints
-from l2atlas.experiments.die_identity.grouping import Fleet
+from l2atlas.experiments.die_identity.grouping import Fleet, Pairs
 from l2atlas.experiments.die_identity.margins import margin_rows
 from l2atlas.experiments.die_identity.paper_classifier import classify_cards
 from l2atlas.experiments.die_identity.spec import Analysis
 from l2atlas.experiments.findings import Findings, Quantity, Result, Rows, cards_by_model
 from l2atlas.models.accuracy import share_interval
-from l2atlas.models.identity.comparison import Thresholds
 from l2atlas.models.identity.fingerprint import Fingerprint
 
 SAME_DIE, SAME_MODEL, OTHER_MODEL = "same die", "same model", "other model"
@@ -33,11 +30,9 @@ def combine(results: list[Result], settings: Analysis) -> Findings:
         return Findings([most])
 
     fingerprints = [Fingerprint.from_plain(r.findings.model["fingerprint"]) for r in results]
-    fleet = Fleet(fingerprints, Thresholds(**settings.thresholds.model_dump()))
-    plans = fleet.floor_plans(settings.candidates)
-    if len(results) <= settings.all_pairs_up_to:
-        fleet.compare_all()
-    pairs, confusion = _pair_rows(results, fleet), _confusion(results, plans)
+    fleet = Fleet(fingerprints, settings)
+    plans, compared = fleet.sort(range(len(results)))
+    pairs, confusion = _pair_rows(results, compared), _confusion(results, plans)
     members = [
         {
             "card": r.device,
@@ -46,7 +41,7 @@ def combine(results: list[Result], settings: Analysis) -> Findings:
             "model": r.gpu["model"],
             "floor_plan": plan,
         }
-        for r, plan in zip(results, plans.tolist(), strict=True)
+        for r, plan in zip(results, plans, strict=True)
     ]
     hits = [classify_cards(of_model) for of_model in cards.values()]
     same_pages = [hit for hits_of_model, _ in hits for hit in hits_of_model]
@@ -55,8 +50,10 @@ def combine(results: list[Result], settings: Analysis) -> Findings:
     quantities = [
         most,
         Quantity("cards", "count", sum(map(len, cards.values()))),
-        Quantity("floor_plans", "count", plans.max() + 1),
-        *_scores(confusion),
+        Quantity("floor_plans", "count", max(plans) + 1),
+        # These two have no intervals, because pairs that share a card are not independent.
+        Quantity("cards_told_apart", "fraction", _share(confusion[SAME_MODEL], "different")),
+        Quantity("floor_plan_recognised", "fraction", _share(confusion[SAME_DIE], "undecided")),
         Quantity("die_means_tests", "count", len(same_pages)),
         Quantity("die_accuracy_means", "fraction", *share_interval(same_pages)),
         Quantity("die_accuracy_means_other_pages", "fraction", *share_interval(other_pages)),
@@ -69,16 +66,16 @@ def combine(results: list[Result], settings: Analysis) -> Findings:
         tables={
             "confusion": [{"truth": truth} | counts for truth, counts in confusion.items()],
             "closest_pairs": [{key: pair[key] for key in brief} for pair in closest[:_TABLE_ROWS]],
-            "margins": margin_rows(results, fleet, settings),
+            "margins": margin_rows(results, fleet),
         },
         exports={"pairs": pairs, "floor_plans": members},
     )
 
 
-def _pair_rows(results: list[Result], fleet: Fleet) -> Rows:
+def _pair_rows(results: list[Result], compared: Pairs) -> Rows:
     """Each die against its own later processes, and the comparisons between dies."""
     found = [(r, r, repeat) for r in results for repeat in r.findings.model["repeats"]]
-    found += [(results[i], results[j], asdict(c)) for (i, j), c in sorted(fleet.compared.items())]
+    found += [(results[i], results[j], asdict(c)) for (i, j), c in compared.items()]
     return [
         {"first": a.name, "second": ITS_REPEAT if a is b else b.name, "truth": _truth(a, b)}
         | {key: np.nan if verdict[key] is None else verdict[key] for key in _PAIR_COLUMNS}
@@ -93,38 +90,17 @@ def _truth(first: Result, second: Result) -> str:
     return SAME_MODEL if first.gpu["model"] == second.gpu["model"] else OTHER_MODEL
 
 
-def _confusion(results: list[Result], plans: Ints) -> dict[str, dict[str, int]]:
-    """Truth -> verdict on the die -> pairs. Two maps are `different` if their groups are."""
-
-    def pairs_within(keys: Iterable[Hashable]) -> int:
-        return sum(count * (count - 1) // 2 for count in Counter(keys).values())
-
-    # Each level holds the pairs of the one before it.
-    levels: dict[str, list[Hashable]] = {
-        SAME_DIE: [result.gpu["die"] for result in results],
-        SAME_MODEL: [result.gpu["model"] for result in results],
-        OTHER_MODEL: [None] * len(results),
-    }
-    alike = np.diff([0, *(pairs_within(zip(keys, plans, strict=True)) for keys in levels.values())])
-    total = np.diff([0, *map(pairs_within, levels.values())])
-    confusion = {
-        truth: {"undecided": int(alike[i]), "different": int(total[i] - alike[i])}
-        for i, truth in enumerate(levels)
-    }
+def _confusion(results: list[Result], plans: list[int]) -> dict[str, dict[str, int]]:
+    """Truth -> verdict on the die -> pairs. Two maps are `different` if their floor plans are."""
+    truths = SAME_DIE, SAME_MODEL, OTHER_MODEL
+    confusion = {truth: {"undecided": 0, "different": 0} for truth in truths}
+    for (a, plan_a), (b, plan_b) in combinations(zip(results, plans, strict=True), 2):
+        confusion[_truth(a, b)]["undecided" if plan_a == plan_b else "different"] += 1
     for result in results:
         for repeat in result.findings.model["repeats"]:
             confusion[SAME_DIE][repeat["die"]] += 1
     return confusion
 
 
-def _scores(confusion: dict[str, dict[str, int]]) -> list[Quantity]:
-    """They have no intervals, because pairs that share a card are not independent."""
-
-    def share(truth: str, verdict: str) -> float | None:
-        pairs = sum(confusion[truth].values())
-        return confusion[truth][verdict] / pairs if pairs else None
-
-    return [
-        Quantity("cards_told_apart", "fraction", share(SAME_MODEL, "different")),
-        Quantity("floor_plan_recognised", "fraction", share(SAME_DIE, "undecided")),
-    ]
+def _share(pairs: dict[str, int], verdict: str) -> float | None:
+    return pairs[verdict] / sum(pairs.values()) if any(pairs.values()) else None

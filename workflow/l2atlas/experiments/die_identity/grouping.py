@@ -1,70 +1,46 @@
 """Sorting many maps by floor plan without comparing every pair."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 
-from l2atlas.arrays import Ints
+from l2atlas.experiments.die_identity.spec import Analysis
 from l2atlas.models.identity.comparison import Comparison, Thresholds, compare
 from l2atlas.models.identity.fingerprint import Fingerprint, without_clock
-from l2atlas.models.statistics import rms_distances
+
+Pairs = dict[tuple[int, int], Comparison]
 
 
 class Fleet:
-    """Fingerprints, known by their position, and the comparisons made so far."""
+    """Fingerprints, which are known by their position."""
 
-    def __init__(self, fingerprints: list[Fingerprint], thresholds: Thresholds) -> None:
-        self._fingerprints, self._thresholds = fingerprints, thresholds
-        self._sm_means = [without_clock(die.sm_means()) for die in fingerprints]
-        self.compared: dict[tuple[int, int], Comparison] = {}
+    def __init__(self, dies: list[Fingerprint], settings: Analysis) -> None:
+        thresholds = Thresholds(**settings.thresholds.model_dump())
+        self._dies, self._settings = dies, settings
+        self._sm_means = [without_clock(die.sm_means()) for die in dies]
+        self._compare = cache(lambda first, second: compare(dies[first], dies[second], thresholds))
 
-    def compare(self, first: int, second: int) -> Comparison:
-        if (first, second) not in self.compared:
-            pair = self._fingerprints[first], self._fingerprints[second]
-            self.compared[first, second] = compare(*pair, self._thresholds)
-        return self.compared[first, second]
-
-    def compare_all(self) -> None:
-        for pair in combinations(range(len(self._fingerprints)), 2):
-            self.compare(*pair)
-
-    def floor_plans(self, candidates: int) -> Ints:
-        """A label for each fingerprint, shared by those of one floor plan."""
-        labels, _ = self._sort(range(len(self._fingerprints)), candidates)
-        return np.array(list(labels.values()), np.int64)
-
-    def close_pairs(
-        self, members: Sequence[int], all_pairs_up_to: int, candidates: int
-    ) -> dict[tuple[int, int], Comparison]:
-        """Every pair of a few members; of many, the likely twins."""
-        if len(members) > all_pairs_up_to:
-            return {pair: self.compared[pair] for pair in self._sort(members, candidates)[1]}
-        return {pair: self.compare(*pair) for pair in combinations(members, 2)}
-
-    def _sort(
-        self, members: Sequence[int], candidates: int
-    ) -> tuple[dict[int, int], list[tuple[int, int]]]:
-        """Each member's floor plan, and the pairs that were compared to find it."""
-        labels: dict[int, int] = {}
-        first_members: dict[bytes, list[int]] = {}  # Of each floor plan, by their SMs.
-        tried, plans = [], 0
-        for index in members:
-            known = first_members.setdefault(self._fingerprints[index].sms.tobytes(), [])
-            for other in self._likeliest(index, known)[:candidates]:
-                tried.append((other, index))
-                if self.compare(other, index).floor_plan == "same":
-                    labels[index] = labels[other]
+    def sort(self, members: Sequence[int]) -> tuple[list[int], Pairs]:
+        """Each member's floor plan, and the pairs compared: all of a few, likely twins of many."""
+        founders: list[int] = []  # The first member of each floor plan.
+        plans, pairs = [], []
+        for member in members:
+            for founder in self._likeliest(member, founders):
+                pairs.append((founder, member))
+                if self._compare(founder, member).floor_plan == "same":
                     break
             else:
-                known.append(index)
-                labels[index], plans = plans, plans + 1
-        return labels, tried
+                founders.append(founder := member)
+            plans.append(founders.index(founder))
+        if len(members) <= self._settings.all_pairs_up_to:
+            pairs = list(combinations(members, 2))
+        return plans, {pair: self._compare(*pair) for pair in sorted(pairs)}
 
-    def _likeliest(self, index: int, others: list[int]) -> list[int]:
-        if not others:
-            return []
-        sm_means = np.array([self._sm_means[other] for other in others])
-        return [
-            others[k] for k in np.argsort(rms_distances(self._sm_means[index][None], sm_means)[0])
-        ]
+    def _likeliest(self, member: int, others: list[int]) -> list[int]:
+        """Those with the same SMs whose SM means correlate best with its own."""
+        sms, sm_means = self._dies[member].sms, self._sm_means[member]
+        alike = [other for other in others if np.array_equal(self._dies[other].sms, sms)]
+        alike.sort(key=lambda other: -float(self._sm_means[other] @ sm_means))
+        return alike[: self._settings.candidates]

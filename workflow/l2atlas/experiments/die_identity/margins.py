@@ -7,7 +7,6 @@ import numpy as np
 
 from l2atlas.experiments.die_identity.grouping import Fleet
 from l2atlas.experiments.die_identity.paper_classifier import classify_cards
-from l2atlas.experiments.die_identity.spec import Analysis
 from l2atlas.experiments.findings import Result, Rows
 from l2atlas.experiments.shared.compared_dies import compared_dies, grouped
 from l2atlas.models.accuracy import share_interval
@@ -15,13 +14,13 @@ from l2atlas.models.accuracy import share_interval
 _LEAST_DISTANCE = 1e-3  # Cycles; a fingerprint is rounded to this.
 
 
-def margin_rows(results: Sequence[Result], fleet: Fleet, settings: Analysis) -> Rows:
+def margin_rows(results: Sequence[Result], fleet: Fleet) -> Rows:
     """`fleet` holds the fingerprints of `results`, in their order."""
     groups = grouped(range(len(results)), lambda i: (results[i].gpu["model"], results[i].origin))
-    return [_row({i: results[i] for i in group}, fleet, settings) for group in groups.values()]
+    return [_row({i: results[i] for i in group}, fleet) for group in groups.values()]
 
 
-def _row(runs: dict[int, Result], fleet: Fleet, settings: Analysis) -> dict[str, Any]:
+def _row(runs: dict[int, Result], fleet: Fleet) -> dict[str, Any]:
     from_itself = {i: run.findings.value("other_pages_residual") for i, run in runs.items()}
     sound = [i for i, run in runs.items() if not run.disturbed]
     # A card's first run stands for it, unless only a later one was repeated on other pages.
@@ -30,7 +29,7 @@ def _row(runs: dict[int, Result], fleet: Fleet, settings: Analysis) -> dict[str,
         for of_card in grouped(sound, lambda i: runs[i].gpu["die"]).values()
     ]
     repeated = sorted(i for i in cards if from_itself[i] is not None)
-    pairs = fleet.close_pairs(repeated, settings.all_pairs_up_to, settings.candidates)
+    _, pairs = fleet.sort(repeated)
     row: dict[str, Any] = compared_dies(list(runs.values()), [runs[i] for i in repeated])
     row |= {"cards": len(cards), "cards_on_other_pages": len(repeated)}
 

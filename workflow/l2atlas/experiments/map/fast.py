@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from l2atlas.errors import DisturbedError
-from l2atlas.experiments.map.enough_lines import more_lines
 from l2atlas.experiments.map.every_line import REPS, time_every_line
+from l2atlas.experiments.map.probe import more_lines
 from l2atlas.experiments.map.spec import Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.gpu.timetable import Timetable

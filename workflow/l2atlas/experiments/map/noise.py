@@ -17,7 +17,7 @@ def noise_quantities(cycles: Floats, mhz: Floats, loads_per_line: int) -> list[Q
     # Deviations rather than means, so that a missing turn does not count as noise.
     deviation, clock = (grid - mean_of_known(grid, axis=0) for grid in (cycles, mhz))
     launches, _, lines = cycles.shape
-    per_cell = between_launches(deviation) if launches > 1 else np.nan
+    per_cell = _between_launches(deviation)
     variance = np.nanvar(cycles)
     # A fit meets noise twice: in the launch that scores it, and in the mean of the others.
     share = per_cell**2 * launches / max(launches - 1, 1) / variance if variance else np.nan
@@ -28,7 +28,7 @@ def noise_quantities(cycles: Floats, mhz: Floats, loads_per_line: int) -> list[Q
         grids = (deviation, clock, cycles - deviation)
         means, clocks, levels = (_block_means(grid, lines_per_mean) for grid in grids)
         fixed = _with_interval(means)
-        steady = between_launches(_without_clocks(means, clocks, levels))
+        steady = _between_launches(_without_clocks(means, clocks, levels))
     return [
         Quantity("loads_per_sm", "count", lines * loads_per_line),
         Quantity("noise_fixed_loads", "cycles", *fixed),
@@ -38,8 +38,21 @@ def noise_quantities(cycles: Floats, mhz: Floats, loads_per_line: int) -> list[Q
     ]
 
 
-def between_launches(deviation: Floats) -> float:
+def noise_per_sm(cycles: Floats, *, relative: bool = False) -> float:
+    """The standard deviation of an SM's mean from launch to launch.
+
+    `relative` leaves out what moves all SMs alike, as a drift of L2's clock does.
+    """
+    deviation = mean_of_known(cycles - mean_of_known(cycles, axis=0), axis=2)
+    if relative:
+        deviation -= mean_of_known(deviation, axis=1)[:, None]
+    return _between_launches(deviation)
+
+
+def _between_launches(deviation: Floats) -> float:
     """The standard deviation between launches, which are the first axis."""
+    if len(deviation) < 2:
+        return np.nan
     return float(np.sqrt(np.nanmean(deviation**2) * len(deviation) / (len(deviation) - 1)))
 
 
@@ -57,7 +70,7 @@ def _with_interval(deviation: Floats) -> Estimate:
     """
     common = mean_of_known(deviation, axis=1)[:, None]
     below, above = np.hypot(_variance_margins(common), _variance_margins(deviation - common))
-    value = between_launches(deviation)
+    value = _between_launches(deviation)
     low, high = np.sqrt([max(value**2 - below, 0), value**2 + above])
     return Estimate(value, float(low), float(high))
 
@@ -69,7 +82,7 @@ def _variance_margins(deviation: Floats) -> Floats:
     """
     from scipy.special import chdtri
 
-    variance = between_launches(deviation) ** 2
+    variance = _between_launches(deviation) ** 2
     rows = np.nan_to_num(deviation).reshape(len(deviation), -1)
     n, freedom = len(rows) - 1, 1.0
     if n > 1 and variance > 0:

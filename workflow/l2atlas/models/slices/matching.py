@@ -1,39 +1,15 @@
-"""Pairing the slices of two maps, which number them differently and may each miss some."""
+"""The change of clock between two maps, which number their slices differently."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from l2atlas.arrays import Floats, Ints
-from l2atlas.models.slices.clustering import nearest_neighbour_distance
-from l2atlas.models.statistics import rms, rms_distances
+from l2atlas.arrays import Floats
+from l2atlas.models.statistics import rms_distances
 
 _FLAT_ROW = 1e-6  # Cycles.
 _REFINEMENTS = 3
 _RELATED_SHARE = 0.3  # Of each map's slices must agree for a fitted clock to mean anything.
-
-
-@dataclass(frozen=True)
-class Matching:
-    first: Ints  # Slice first[i] of one map is slice second[i] of the other.
-    second: Ints
-    residual: float  # Cycles rms over the pairs,
-    shift: float  # and the mean of the second less the first.
-
-
-def match_slices(first: Floats, second: Floats) -> Matching:
-    """Pair rows of two [slice, sm] matrices that are each other's nearest.
-
-    If each map misses a different slice, the two left over can be each other's nearest too. So a
-    pair is dropped if it is far beyond the other pairs, and about as far as neighbouring slices.
-    """
-    distances = rms_distances(first, second)
-    nearest = distances.argmin(axis=1)
-    rows = np.flatnonzero(distances.argmin(axis=0)[nearest] == np.arange(len(first)))
-    paired = distances[rows, nearest[rows]]
-    rows = rows[paired <= max(5 * np.median(paired), nearest_neighbour_distance(first) / 2)]
-    change = second[nearest[rows]] - first[rows]
-    return Matching(rows, nearest[rows], rms(change), float(change.mean()))
 
 
 @dataclass(frozen=True)

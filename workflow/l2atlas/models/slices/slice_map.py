@@ -71,10 +71,6 @@ class SliceMap:
         """[slice, operation x sm], operations in alphabetical order."""
         return np.concatenate([self.mean(op) for op in sorted(self.lines.cycles)]).T
 
-    def per_sm_by_rep(self, op: str) -> Floats:
-        """[rep, sm], with slices weighted equally, so that the choice of pages drops out."""
-        return np.asarray(self.by_rep(op).mean(axis=-1))
-
 
 def reduce_to_slices(latency: LatencyMap) -> SliceMap:
     """Group the lines that every SM has timed, and judge the count."""
