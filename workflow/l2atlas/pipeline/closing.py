@@ -2,17 +2,18 @@
 
 import csv
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from l2atlas.errors import InputError
+from l2atlas.errors import DamagedFileError, InputError
 from l2atlas.experiments import NAMES, sources
 from l2atlas.experiments.findings import Result, Rows, run_name
 from l2atlas.observations import catalog
 from l2atlas.pipeline import layout
 from l2atlas.pipeline.plan import WorkPlan
 from l2atlas.progress import say
-from l2atlas.report.claims import tallies
+from l2atlas.report.claims import CLAIM_COLUMNS, tallies
 
 
 def sum_up(plan: WorkPlan) -> None:
@@ -24,13 +25,13 @@ def sum_up(plan: WorkPlan) -> None:
         if name in plan.invocation.targets and layout.tables(name) in outputs:
             say(f"{name}: see {layout.figures(name)} and {layout.tables(name)}")
     if layout.CLAIMS in outputs:
-        for group, counts in tallies(_rows(layout.CLAIMS)).items():
+        for group, counts in tallies(_rows(layout.CLAIMS, CLAIM_COLUMNS)).items():
             verdicts = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
             say(f"the paper's claims on {group}: {verdicts}")
         say(f"each die's verdicts are in {layout.CLAIMS}")
     if layout.FLEET in outputs:
-        for card in _rows(layout.FLEET):
-            if card.get("status", "ok") != "ok":
+        for card in _rows(layout.FLEET, ("device", "run", "status", "reason")):
+            if card["status"] != "ok":
                 say(f"{run_name(card['device'], card['run'])}: {card['status']}: {card['reason']}")
     if layout.PAGE in outputs:
         say(f"the report is {Path(layout.PAGE).resolve()}")
@@ -79,6 +80,9 @@ def _require_analysed(models: list[Path]) -> None:
         )
 
 
-def _rows(path: str) -> Rows:
+def _rows(path: str, columns: Sequence[str]) -> Rows:
     with Path(path).open(encoding="utf-8", errors="replace", newline="") as file:
-        return list(csv.DictReader(file))
+        rows = list(csv.DictReader(file))
+    if any(row.get(column) is None for row in rows for column in columns):
+        raise DamagedFileError(Path(path))
+    return rows
