@@ -152,7 +152,7 @@ claims:
     statement: One user-level probe tells which SM runs it
     experiment: sm_identity
     published: 92%
-    measure: Share of probes in a second process whose SM is named, from histograms of single loads
+    measure: Share of probes whose SM is named, in a second process but on the memory used in training
     bar: at least 87%
     requires: # A probe that works proves the claim. One that fails must have had a fair chance.
       - quantity: sm_training_loads
@@ -172,6 +172,7 @@ claims:
         at_most: 0.87
         only_for: holds
         says: That is our own probe. Our reconstruction of the paper's misses the bar.
+      - { quantity: sm_accuracy_other_pages, at_most: 0.87, only_for: holds, says: On other memory our own probe misses the bar. }
     beside:
       sm_accuracy_other_pages: on other physical pages
       sm_accuracy_means: our reconstruction of the paper's method, a forest on mean latencies

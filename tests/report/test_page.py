@@ -128,7 +128,7 @@ def test_every_die_has_a_status_or_says_why_not_and_the_worst_is_first(page):
     rows = [" ".join(row.split()) for row in page.locator(".dies tbody tr").all_inner_texts()]
     assert [row.split()[0] for row in rows] == [PARTITIONED, ADDITIVE, FAILED, BUSY, OURS]
     assert rows[0].endswith(f"warning Slice 3 is slow {MARKUP}.")
-    assert rows[2].endswith("None, as it has no usable map.")
+    assert rows[2].endswith("None: its map could not be analysed.")
     assert rows[3].endswith("Not measured: map. It was in use.")
 
 

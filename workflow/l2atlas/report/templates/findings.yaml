@@ -81,9 +81,10 @@ findings:
     short_list: true
     says:
       - >-
-        At the worst size measured, our kernels run
+        At the worst size of our sweep, our kernels run
         {{ (locality_worst_speedup + locality_worst_speedup_over_library).lowest }} as fast as the
         best one without a map.
+      - Sizes that the sweep skips can be slower (`docs/experiments/locality.md`).
 
 # `speedup` names a ratio of speeds. `saving` names a share of time saved instead, and `rival` the
 # share that a method with no map saves against the same baseline.
@@ -110,12 +111,12 @@ speedups:
     speedup: locality_bag_speedup
   - experiment: locality
     what: Any of the three ops
-    when: ["The worst case measured on each die, in a CUDA graph."]
+    when: ["The worst size of the sweep, in a CUDA graph. Others can be slower."]
     against: The best kernel without a map
     speedup: locality_worst_speedup
   - experiment: locality
     what: Any of the three ops
-    when: ["The worst case measured on each die, in a CUDA graph."]
+    when: ["The worst size of the sweep, in a CUDA graph. Others can be slower."]
     against: The op of PyTorch or CuPy
     speedup: locality_worst_speedup_over_library
   - experiment: makespan
