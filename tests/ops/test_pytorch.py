@@ -105,8 +105,10 @@ def test_vmap_lazy_views_and_a_subclass_without_storage(arrays):
     assert torch.equal(mapped, table[indices.view(3, 4)])
     lazy = torch.complex(table, table).conj()
     assert torch.equal(ops.take(lazy, indices), lazy[indices])
-    with pytest.raises(InputError, match="dense PyTorch tensors"):
+    with pytest.raises((InputError, RuntimeError), match="contiguous"):
         ops.take(table.to_sparse(), indices)
+    with pytest.raises(InputError, match="PyTorch tensors"):
+        ops.take(table, [1, 2])
     two_tensor = pytest.importorskip("torch.testing._internal.two_tensor")
     pair = ops.take(two_tensor.TwoTensor(table, 2 * table), indices)
     assert torch.equal(pair.a + pair.b, 3 * table[indices])

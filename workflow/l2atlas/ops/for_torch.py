@@ -1,7 +1,7 @@
 """The ops on PyTorch's tensors. Importing this registers them as `torch.ops.l2atlas`.
 
 The dispatcher takes longer than most of the kernels, so a call goes through it only if PyTorch
-has something to do there: to trace or transform the call, or to record it for autograd.
+has something to do there, such as to trace or transform the call.
 """
 
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 from l2atlas.errors import InputError
 from l2atlas.mapping.streams import is_current, on_device
@@ -17,17 +18,30 @@ from l2atlas.ops.choice import is_timed_gpu
 from l2atlas.ops.kernels import Op
 from l2atlas.ops.plans import plan_for
 
-_PLAIN_TYPES = {Tensor, torch.nn.Parameter}
+_PLAIN_TYPES = {Tensor, torch.nn.Parameter, type(None)}
 # Every mode, tracer and transform adds a dispatch key to the two that a thread starts with.
 _KEYS, _KEY = torch._C.DispatchKeySet, torch._C.DispatchKey
 _OTHER_KEYS = ~(_KEYS(_KEY.BackendSelect) | _KEYS(_KEY.ADInplaceOrView)).raw_repr()
+_keys_of_thread = torch._C._dispatch_tls_local_include_set
 
 
 def run(op: Op, table: Tensor, indices: Any, dense: Any, offsets: Any) -> Any:
     """`dense` is the values to add, or the output, which is allocated if it is None."""
-    if torch.compiler.is_compiling() or not _is_plain_call(table, indices, dense, offsets):
+    if (
+        is_dynamo_compiling()
+        or not {type(table), type(indices), type(dense), type(offsets)} <= _PLAIN_TYPES
+        or _keys_of_thread().raw_repr() & _OTHER_KEYS
+        or forward_ad._current_level >= 0
+        or _is_lazy_view(table)
+        or (dense is not None and _is_lazy_view(dense))
+    ):
         return _dispatch(op, table, indices, dense, offsets)
-    if dense is not None:  # So that autograd refuses a backward pass that needs the old contents.
+    if dense is None:
+        if table.requires_grad and torch.is_grad_enabled():
+            return _Recorded.apply(table, indices, offsets, op)
+    elif (table.requires_grad or dense.requires_grad) and torch.is_grad_enabled():
+        return _dispatch(op, table, indices, dense, offsets)
+    else:  # So that autograd refuses a backward pass that needs the old contents.
         torch.autograd.graph.increment_version(table if op == "scatter_add" else dense)
     return _compute(op, table, indices, dense, offsets)
 
@@ -39,18 +53,8 @@ def filled(table: Tensor, indices: Any, number: Any) -> Tensor:
     return table.new_full((*indices.shape, *table.shape[1:]), number)
 
 
-def _is_plain_call(*tensors: Any) -> bool:
-    for tensor in tensors:
-        if tensor is not None and (
-            type(tensor) not in _PLAIN_TYPES
-            or tensor.layout is not torch.strided
-            or (tensor.requires_grad and torch.is_grad_enabled())
-            or tensor.is_neg()
-            or tensor.is_conj()
-        ):
-            return False
-    keys = torch._C._dispatch_tls_local_include_set().raw_repr()
-    return not keys & _OTHER_KEYS and forward_ad._current_level < 0
+def _is_lazy_view(tensor: Tensor) -> Any:
+    return tensor.is_neg() or tensor.is_conj()
 
 
 def _compute(op: Op, table: Tensor, indices: Tensor, dense: Any, offsets: Any) -> Any:
@@ -166,39 +170,46 @@ def _scatter_add_without_gradient(table: Tensor, indices: Tensor, values: Tensor
         _scatter_add(table, indices, values)
 
 
-def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.table_shape = inputs[0].shape
-    ctx.save_for_backward(*inputs[1:])
+class _Recorded(torch.autograd.Function):  # type: ignore[misc]
+    """take and embedding_bag for autograd. The registered ops share its two halves."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, indices: Tensor, offsets: Any, op: Op) -> Any:
+        _remember(ctx, op, table, indices, offsets)
+        return _compute(op, table, indices, None, offsets)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        indices, offsets = ctx.saved_tensors
+        rows = grad.to(
+            torch.promote_types(grad.dtype, torch.float32)
+        )  # 256 + 1 is 256 in bfloat16.
+        if offsets is not None:
+            positions = torch.arange(indices.shape[0], device=indices.device)
+            rows = rows[torch.bucketize(positions, offsets.long().contiguous(), right=True) - 1]
+        elif ctx.op == "embedding_bag":
+            rows = rows[:, None]
+        gradient = rows.new_zeros(ctx.table_shape)
+        run("scatter_add", gradient, indices, rows, None)
+        return gradient.to(grad.dtype), *[None] * (len(ctx.needs_input_grad) - 1)
 
 
-def _table_gradient(shape: torch.Size, indices: Tensor, rows: Tensor) -> Tensor:
-    """It is summed in 32 bits or more: in bfloat16, 256 + 1 is 256."""
-    wide = rows.to(torch.promote_types(rows.dtype, torch.float32))
-    gradient = wide.new_zeros(shape)
-    run("scatter_add", gradient, indices, wide, None)
-    return gradient.to(rows.dtype)
-
-
-def _take_backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-    return _table_gradient(ctx.table_shape, ctx.saved_tensors[0], grad), None
-
-
-def _bag_backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-    indices, offsets = ctx.saved_tensors
-    if offsets is None:
-        rows = grad[:, None]
-    else:
-        positions = torch.arange(indices.shape[0], device=indices.device)
-        rows = grad[torch.bucketize(positions, offsets.long().contiguous(), right=True) - 1]
-    return _table_gradient(ctx.table_shape, indices, rows), None, None
+def _remember(ctx: Any, op: Op, table: Tensor, indices: Tensor, offsets: Any = None) -> None:
+    ctx.op, ctx.table_shape = op, table.shape
+    ctx.save_for_backward(indices, offsets)
 
 
 _take.register_fake(lambda table, indices: _fake("take", table, indices, None, None))
-_take.register_autograd(_take_backward, setup_context=_save_for_backward)
+_take.register_autograd(
+    _Recorded.backward, setup_context=lambda ctx, inputs, output: _remember(ctx, "take", *inputs)
+)
 _scatter_add.register_fake(
     lambda table, indices, values: _fake("scatter_add", table, indices, values, None)
 )
 _embedding_bag.register_fake(
     lambda table, indices, offsets: _fake("embedding_bag", table, indices, None, offsets)
 )
-_embedding_bag.register_autograd(_bag_backward, setup_context=_save_for_backward)
+_embedding_bag.register_autograd(
+    _Recorded.backward,
+    setup_context=lambda ctx, inputs, output: _remember(ctx, "embedding_bag", *inputs),
+)

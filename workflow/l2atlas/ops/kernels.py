@@ -7,7 +7,7 @@ import struct
 import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import cycle
 from typing import Any, Literal, NamedTuple
 
@@ -106,8 +106,9 @@ class _ParameterBuffer(threading.local):
     """Each thread has one, since others run while CUDA copies it."""
 
     def __init__(self) -> None:
-        self.values = ctypes.create_string_buffer(_PARAMETERS.size)
-        start = ctypes.addressof(self.values)
+        values = ctypes.create_string_buffer(_PARAMETERS.size)
+        start = ctypes.addressof(values)
+        self.fill = partial(_PARAMETERS.pack_into, values, 0)
         self._starts = (ctypes.c_void_p * 2)(start, start + PARTITIONS.itemsize)
         self.address = ctypes.addressof(self._starts)
 
@@ -129,7 +130,9 @@ class Launcher:
         if variant.partitioned:  # The smaller partition must also cover the batch in one round.
             blocks = -(-blocks * device.sms // find_die_partitions(device.index).fewest_sms)
         most = _resident_blocks(gpu, kernel, variant.threads) if variant.resident else _MAX_BLOCKS
-        self._shape = kernel.ptr, min(blocks, most), 1, 1, variant.threads, 1, 1, 0
+        grid, block = (min(blocks, most), 1, 1), (variant.threads, 1, 1)
+        # Calling CuPy's kernel object would take microseconds longer.
+        self._launch = partial(self._cuda.driver.launchKernel, kernel.ptr, *grid, *block, 0)
         self._zeroed_row_bytes = sizes.row_bytes if sums_bags and variant.partitioned else 0
 
         kept_rows = sizes.rows
@@ -158,10 +161,10 @@ class Launcher:
         if self._zeroed_row_bytes:
             zeroed_bytes = counts[2] * self._zeroed_row_bytes
             self._cuda.runtime.memsetAsync(pointers[2], 0, zeroed_bytes, stream)
+        (table, indices, dense, offsets), (rows, count, bags) = pointers, counts
         for passes in next(self._passes_of_call):
-            # Calling CuPy's kernel object would take several microseconds longer.
-            _PARAMETERS.pack_into(_BUFFER.values, 0, partitions, *pointers, *counts, passes)
-            self._cuda.driver.launchKernel(*self._shape, stream, _BUFFER.address, 0)
+            _BUFFER.fill(partitions, table, indices, dense, offsets, rows, count, bags, passes)
+            self._launch(stream, _BUFFER.address, 0)
 
 
 def compile_ahead(gpu: Gpu, builds: Iterable[tuple[Sizes, KernelVariant]]) -> None:

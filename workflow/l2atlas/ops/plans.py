@@ -11,6 +11,7 @@ from l2atlas.ops.checks import Layout, dense_shape, type_name
 from l2atlas.ops.kernels import WIDEST_UNIT, Launcher, Op, Pointers, Sizes
 from l2atlas.ops.table_maps import partitions_of
 
+_MISALIGNED = "an array starts at an address that is no multiple of its item size"
 _SIZE_BITS = 6  # Sizes that agree in this many leading bits share their kernels.
 
 
@@ -35,8 +36,8 @@ class Plan:
 
         self._counts = rows, count, bags
         self._table_bytes, self._is_empty = table_bytes, not dense_bytes
-        self._item_bytes = 1 if op == "take" else dtype.itemsize, index_type.itemsize
-        self._offset_bytes = offset_type.itemsize
+        self._least_alignment = 1 if op == "take" else dtype.itemsize
+        self._index_bytes, self._offset_bytes = index_type.itemsize, offset_type.itemsize
         # The number in `Pointers` of each array, and its bytes.
         extents = [(0, table_bytes), (1, count * index_type.itemsize), (2, dense_bytes)]
         extents += [(3, bags * offset_type.itemsize)] if offsets else []
@@ -51,26 +52,29 @@ class Plan:
         if self._is_empty:
             return
         table, indices, dense, offsets = pointers
-        element_bytes, index_bytes = self._item_bytes
-        if (table | dense) % element_bytes or indices % index_bytes or offsets % self._offset_bytes:
-            raise InputError("an array starts at an address that is no multiple of its item size")
-        start = pointers[self._written[0]]
-        end = start + self._written[1]
+        if indices % self._index_bytes or offsets % self._offset_bytes:
+            raise InputError(_MISALIGNED)
+        written, written_bytes = self._written
+        start = pointers[written]
         for array, size in self._read:
-            if start - size < pointers[array] < end:
+            if -size < pointers[array] - start < written_bytes:
                 raise InputError("the array that is written must not overlap the others")
 
         low_bits = (table | dense) % WIDEST_UNIT
-        if low_bits not in self._kernels:
-            alignment = math.gcd(WIDEST_UNIT, low_bits)
-            self._kernels[low_bits] = _kernels_for(self.device, *self._sizes, alignment)
-        kernels = self._kernels[low_bits]
+        kernels = self._kernels.get(low_bits) or self._find_kernels(low_bits)
         if kernels.wants_partitions and (
             partitions := partitions_of(kernels.gpu, table, self._table_bytes, stream)
         ):
             kernels.with_map(pointers, self._counts, stream, partitions)
         else:
             kernels.plain(pointers, self._counts, stream)
+
+    def _find_kernels(self, low_bits: int) -> "_Kernels":
+        alignment = math.gcd(WIDEST_UNIT, low_bits)
+        if alignment < self._least_alignment:
+            raise InputError(_MISALIGNED)
+        self._kernels[low_bits] = _kernels_for(self.device, *self._sizes, alignment)
+        return self._kernels[low_bits]
 
 
 plan_for = lru_cache(maxsize=4096)(Plan)
