@@ -39,4 +39,4 @@ def test_one_that_only_analyses_reaches_the_summary_and_the_page(project):
 
     project.snakemake("all", config=["experiments=tally", "tally={analysis: {factor: 3}}"])
     assert [(r["quantity"], r["value"]) for r in project.table("summary.csv")] == [("tally", "24")]
-    assert "How many?" in (project.folder / "results/report.html").read_text()
+    assert "How many?" in (project.folder / "results/report/tally.html").read_text()
