@@ -29,16 +29,13 @@ def with_statements(findings: Findings, experiment: str, part: str = "statements
     In a template, `value.NAME` is a quantity's value, or None, and `text.NAME` is that value in
     print. `tables` and `model` are those of the findings.
     """
-    name = f"{experiment}/{part}.j2"
-    if name not in _TEMPLATES.list_templates(["j2"]):
-        return findings
     values = {
         quantity.name: quantity.value
         for quantity in findings.quantities
         if quantity.value is not None and not math.isnan(quantity.value)
     }
     units = {quantity.name: quantity.unit for quantity in findings.quantities}
-    filled = _TEMPLATES.get_template(name).render(
+    filled = _TEMPLATES.get_template(f"{experiment}/{part}.j2").render(
         value=defaultdict(lambda: None, values),
         text={name: format_value(value, units[name]) for name, value in values.items()},
         tables=findings.tables,
