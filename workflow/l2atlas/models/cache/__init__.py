@@ -1,0 +1,1 @@
+"""The model of L2: where each line goes, and which accesses hit."""
