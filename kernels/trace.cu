@@ -31,14 +31,16 @@ __device__ __forceinline__ unsigned play_step(unsigned action, Word address, Wor
   switch (action) {
     case kLoad: return timed_chain<Load>(address, 1, zero);
     case kAtomic: return timed_chain<Atomic>(address, 1, zero);
-    case kEvictFirst: return timed_chain<EvictFirst>(address, 1, zero);
-    case kEvictLast: return timed_chain<EvictLast>(address, 1, zero);
     case kReadBack: return Load::follow(address, zero) == stamp;
     case kStore:  // A whole sector, so that L2 needs nothing from DRAM.
       asm volatile("st.global.cg.v2.u64 [%0], {%1, %1}; st.global.cg.v2.u64 [%0+16], {%1, %1};"
                    ::"l"(address), "l"(stamp) : "memory");
       break;
-    default: asm volatile("discard.global.L2 [%0], 128;" ::"l"(address) : "memory");
+#if __CUDA_ARCH__ >= 800
+    case kEvictFirst: return timed_chain<EvictFirst>(address, 1, zero);
+    case kEvictLast: return timed_chain<EvictLast>(address, 1, zero);
+    case kDiscard: asm volatile("discard.global.L2 [%0], 128;" ::"l"(address) : "memory");
+#endif
   }
   __threadfence();  // The next step must not overtake this one.
   return 0;

@@ -16,6 +16,8 @@ NAMES = (
     "hierarchy",
     "topology",
     "slice_hash",
+    "sets",
+    "tlb",
     "bandwidth",
     "sm_identity",
     "die_identity",

@@ -7,7 +7,7 @@ import numpy as np
 
 from l2atlas.arrays import Ints
 from l2atlas.errors import MeasurementError, NotSupportedError
-from l2atlas.gpu.context import Gpu
+from l2atlas.gpu.context import DeviceArray, Gpu
 from l2atlas.gpu.devices import checked, driver
 from l2atlas.sizes import LINE_BYTES
 
@@ -15,7 +15,8 @@ LOAD, STORE, ATOMIC, EVICT_FIRST, EVICT_LAST, DISCARD, READ_BACK = range(7)
 OFFSET_BITS = 29
 
 _THREADS = 256
-_STATIC_SHARED_BYTES = 1024
+_SM_ID_LIMIT = 1024
+_STATIC_SHARED_BYTES, _LEAST_SHARED_BYTES = 1 << 10, 64 << 10
 _FLUSH_OVER_L2 = 4
 
 
@@ -24,45 +25,56 @@ def steps(offsets: Ints, actions: Ints | int = LOAD) -> Ints:
     return np.asarray(offsets).astype(np.uint32) | np.asarray(actions, np.uint32) << OFFSET_BITS
 
 
-class TracePlayer:
-    """Plays steps on the memory from the address `base`, and returns the cycles of each."""
+def require_tracing(gpu: Gpu) -> None:
+    shared_bytes = gpu.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
+    if gpu.device.compute_capability < (8, 0) or shared_bytes < _LEAST_SHARED_BYTES:
+        raise NotSupportedError(
+            "playing a trace needs compute capability 8.0 and 64 KiB of shared memory a block"
+        )
+    if gpu.shared:
+        raise NotSupportedError("a display or another process would change what L2 holds")
 
-    def __init__(self, gpu: Gpu, base: int, unit_bytes: int) -> None:
-        if gpu.device.compute_capability < (8, 0):
-            raise NotSupportedError("L2 eviction priorities need compute capability 8.0")
-        self._gpu, self._base, self._unit_bytes = gpu, base, unit_bytes
-        self._shared_bytes = gpu.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
-        self._shared_bytes -= _STATIC_SHARED_BYTES
+
+class TracePlayer:
+    """Plays steps on this memory, and returns the cycles of each."""
+
+    def __init__(self, gpu: Gpu, memory: DeviceArray, unit_bytes: int) -> None:
+        require_tracing(gpu)
+        self._gpu, self._memory, self._unit_bytes = gpu, memory, unit_bytes
+        self._shared_bytes = (
+            gpu.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN") - _STATIC_SHARED_BYTES
+        )
         self.steps_per_sm = self._shared_bytes // 4
         self._play = gpu.kernel("trace.cu", "play", cooperative=True)
         self._play.function.max_dynamic_shared_size_bytes = self._shared_bytes
         self._other = gpu.cupy.zeros(_FLUSH_OVER_L2 * gpu.device.l2_bytes, np.uint8)
-        self._stamp = 0
+        self._stamp = 1 << 32  # What a store writes. It is new in each launch.
 
     def at_once(self, sms: Sequence[int] | Ints, lists: Sequence[Ints]) -> list[Ints]:
         """Each SM plays its list, all at the same time."""
         results = self._launch(sms, lists, np.zeros(len(lists), np.int64))
         return np.split(results, np.cumsum([len(part) for part in lists])[:-1])
 
-    def in_turn(self, sms: Sequence[int] | Ints, trace: Ints) -> Ints:
-        """One long trace, of which each SM holds a part. The first SM plays the last part."""
-        count = -(-len(trace) // self.steps_per_sm)
-        if count > len(sms):
-            raise NotSupportedError(f"{len(sms)} SMs cannot hold a trace of {len(trace)} accesses")
-        return self._launch(sms[:count][::-1], np.array_split(trace, count), np.arange(count))
+    def in_turn(self, sms: Sequence[int] | Ints, lists: Sequence[Ints]) -> Ints:
+        """Each SM plays its list when the one before has ended, so they form one trace."""
+        return self._launch(sms, lists, np.arange(len(lists)))
 
     def _launch(self, sms: Sequence[int] | Ints, lists: Sequence[Ints], after: Ints) -> Ints:
         gpu, counts = self._gpu, np.array([len(part) for part in lists])
-        if counts.max() > self.steps_per_sm:
-            raise NotSupportedError(f"an SM cannot hold a list of {counts.max()} accesses")
-        part_of_sm = np.zeros((1024, 3), np.uint32)
-        part_of_sm[list(sms)] = np.stack([np.cumsum(counts) - counts, counts, after], axis=1)
+        if counts.max() > self.steps_per_sm or len(lists) > len(sms):
+            raise NotSupportedError(f"the SMs' shared memory cannot hold {counts.sum()} accesses")
+        part_of_sm = np.zeros((_SM_ID_LIMIT, 3), np.uint32)
+        part_of_sm[list(sms[: len(lists)])] = np.stack(
+            [np.cumsum(counts) - counts, counts, after], axis=1
+        )
         on_gpu = [gpu.cupy.asarray(array) for array in (part_of_sm, np.concatenate(lists))]
         counter, results = gpu.cupy.zeros(1, np.uint32), gpu.cupy.zeros(counts.sum(), np.uint16)
         self._flush()
         self._stamp += 1
         parts = np.count_nonzero(counts)
-        words: list[Any] = [np.uint64(v) for v in (self._base, self._unit_bytes, self._stamp, 0)]
+        words: list[Any] = [
+            np.uint64(v) for v in (self._memory.data.ptr, self._unit_bytes, self._stamp, 0)
+        ]
         arguments = (on_gpu[0], np.uint32(parts), on_gpu[1], *words, counter, results)
         self._play(gpu.device.sms, _THREADS, *arguments, shared_bytes=self._shared_bytes)
         if counter.get()[0] != 3 * parts:

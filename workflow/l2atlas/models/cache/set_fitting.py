@@ -187,13 +187,21 @@ def _split_xor(left: Ints, right: Ints, values: Ints, count: int = 0) -> Ints:
 
 
 def _places(
-    layout: Layout, lines: _Lines, chunk_of_block: Ints, masks: tuple[int, ...], names: Ints, xors: Ints
+    layout: Layout,
+    lines: _Lines,
+    chunk_of_block: Ints,
+    masks: tuple[int, ...],
+    names: Ints,
+    xors: Ints,
 ) -> Ints:
     """[row, column]. A line votes once for each chunk near its block that can hold its set."""
     entries, places = [], []
     for shift in (-1, 0, 1):
         chunks = np.minimum(chunk_of_block[lines.block] + shift, xors.shape[1] - 1)
-        seen, xor = (names[lines.set] - chunks * layout.chunk) % layout.sets, xors[lines.page, chunks]
+        seen, xor = (
+            (names[lines.set] - chunks * layout.chunk) % layout.sets,
+            xors[lines.page, chunks],
+        )
         index = chunks * layout.chunk + (seen ^ xor ^ parities(lines.offset, masks))
         possible = (seen < layout.chunk) & (xor != UNKNOWN)
         entries.append(lines.entry[possible])

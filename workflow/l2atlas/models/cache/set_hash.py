@@ -113,14 +113,18 @@ class SetHash:
         best_xors, explained = [], []
         for shift in shifts:
             turns, rows, columns = layout.cells(rotations[pages] + shift, flips[pages], offsets)
-            chunks, within = np.divmod(turns * layout.span + self.place[0, rows, columns], layout.chunk)
+            chunks, within = np.divmod(
+                turns * layout.span + self.place[0, rows, columns], layout.chunk
+            )
             seen = (sets - chunks * layout.chunk) % layout.sets
             votes = np.zeros((count, layout.page_chunks, 2 * layout.chunk), np.int32)
             np.add.at(votes, (pages, chunks % layout.page_chunks, seen ^ within ^ offset_xors), 1)
             best_xors.append(votes[..., : layout.chunk].argmax(axis=2))
             explained.append(votes[..., : layout.chunk].max(axis=2).sum(axis=1))
         best = np.argmax(explained, axis=0)
-        return PageKeys(rotations + shifts[best], flips, np.array(best_xors)[best, np.arange(count)])
+        return PageKeys(
+            rotations + shifts[best], flips, np.array(best_xors)[best, np.arange(count)]
+        )
 
 
 def parities(offsets: Ints, masks: tuple[int, ...]) -> Ints:

@@ -1,0 +1,131 @@
+"""Finding an eviction set for every set of every slice, and with them the set of any line."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from l2atlas.arrays import Ints, Mask
+from l2atlas.errors import NotSupportedError
+from l2atlas.experiments.sets.bench import Bench
+from l2atlas.models.cache.set_hash import UNKNOWN
+
+_ROUNDS = 48  # Two of 320 sets then differ in about 24 rounds, and hardly ever in under 6.
+_ATTEMPTS = 4
+_BATCH_SHARE = 0.3  # Of a slice's capacity. Larger batches of random lines would evict themselves.
+_PARTNER_LINES = 32
+
+
+@dataclass(frozen=True)
+class EvictionSets:
+    bench: Bench
+    lines: Ints  # [slice, set, way]
+
+    @property
+    def sets(self) -> int:
+        return int(self.lines.shape[1])
+
+    @property
+    def ways(self) -> int:
+        return int(self.lines.shape[2])
+
+    def partners(self) -> Ints:
+        """For each slice, the one in the other partition that holds the copies of its lines."""
+        bench, partition = self.bench, self.bench.partition_of_slice
+        evicted = np.zeros((len(partition), len(partition)))
+        for holder, cover in enumerate(self.lines):
+            homes = np.flatnonzero(partition != partition[holder])
+            far = np.concatenate([bench.lines_of[home][:_PARTNER_LINES] for home in homes])
+            missed = bench.misses([holder], [np.concatenate([far, cover.ravel(), far])])[0]
+            evicted[homes, holder] = missed[-len(far) :].reshape(len(homes), -1).mean(axis=1)
+        if np.any(np.sum(evicted > 0.5, axis=1) != 1):
+            raise NotSupportedError("the copies of a slice's lines do not lie in one other slice")
+        return np.asarray(evicted.argmax(axis=1))
+
+    def label(self, lines: Ints, partners: Ints | None = None) -> Ints:
+        """The number of each line's set, or UNKNOWN. With `partners`, that of its copy."""
+        holders = self.bench.slice_of_line[lines]
+        groups = [np.unique(holders)]
+        if partners is not None:
+            # A far load also fills the line's home, so the partitions take turns.
+            holders, partition = partners[holders], self.bench.partition_of_slice
+            groups = [np.unique(holders[partition[holders] == side]) for side in (0, 1)]
+        labels = np.full(len(lines), UNKNOWN)
+        size = max(1, int(_BATCH_SHARE * self.lines[0].size))
+        for slices in filter(len, groups):
+            places = [np.flatnonzero(holders == number) for number in slices]
+            count = -(-max(map(len, places)) // size)
+            for batches in zip(*(np.array_split(each, count) for each in places), strict=True):
+                found = self._label_batches(slices, [lines[batch] for batch in batches])
+                labels[np.concatenate(batches)] = np.concatenate(found)
+        return labels
+
+    def _label_batches(self, slices: Ints, batches: list[Ints]) -> list[Ints]:
+        """For each bit of a set's number, evict the sets that have it, and then the others."""
+        weights = 1 << np.arange((self.sets - 1).bit_length())
+        has_bit = np.arange(self.sets) & weights[:, None] > 0
+        rounds = [[self.lines[s, half].ravel() for half in (*has_bit, *~has_bit)] for s in slices]
+        labels = []
+        for missed in self.bench.misses_in_rounds(slices, batches, rounds):
+            ones, zeros = np.split(missed, 2)
+            numbers = weights @ ones
+            labels.append(
+                np.where((ones != zeros).all(axis=0) & (numbers < self.sets), numbers, UNKNOWN)
+            )
+        return labels
+
+
+def find_eviction_sets(bench: Bench, slice_lines: int, rng: np.random.Generator) -> EvictionSets:
+    """`slice_lines` is roughly what a slice holds. Each needs three times as many in the buffer."""
+    found: dict[int, Ints] = {}
+    waiting = np.arange(len(bench.lines_of))
+    for _ in range(_ATTEMPTS):
+        covers = _covers(bench, waiting, 2 * slice_lines)
+        spares = [bench.lines_of[number][2 * slice_lines :] for number in waiting]
+        singles = [[spare[:1]] for spare in spares]
+        ways = int(
+            np.median([each.sum() for each in bench.misses_in_rounds(waiting, covers, singles)])
+        )
+        if ways < 2:
+            break
+        # So many random lines meet half of the sets.
+        count = round(np.log(2) * np.median([len(cover) for cover in covers]) / ways)
+        rounds = [list(rng.choice(spare, (_ROUNDS, count))) for spare in spares]
+        missed = bench.misses_in_rounds(waiting, covers, rounds)
+        for number, cover, signatures in zip(waiting, covers, missed, strict=True):
+            if (groups := _groups(signatures, ways)) is not None:
+                found[int(number)] = cover[groups]
+        shapes = [lines.shape for lines in found.values()]
+        usual = max(set(shapes), key=shapes.count, default=None)
+        found = {number: lines for number, lines in found.items() if lines.shape == usual}
+        if not len(waiting := np.setdiff1d(np.arange(len(bench.lines_of)), list(found))):
+            return EvictionSets(bench, np.array([found[number] for number in sorted(found)]))
+    raise NotSupportedError(
+        f"in {len(waiting)} of {len(bench.lines_of)} slices the lines do not fall into equal sets "
+        "that evict their oldest line"
+    )
+
+
+def _covers(bench: Bench, slices: Ints, count: int) -> list[Ints]:
+    """Lines that fill each slice exactly: those that are still there after many were loaded.
+
+    They are timed newest first, so that all of a set's hits come before a miss evicts anything.
+    """
+    pools = [bench.lines_of[number][:count] for number in slices]
+    missed = bench.misses(slices, [np.concatenate([pool, pool[::-1]]) for pool in pools])
+    return [pool[~miss[::-1][: len(pool)]] for pool, miss in zip(pools, missed, strict=True)]
+
+
+def _groups(missed: Mask, ways: int) -> Ints | None:
+    """[set, way]: the lines that missed in the same rounds, if they form groups of `ways`.
+
+    One more line in a full set evicts the oldest, whose miss evicts the next, until all have missed.
+    """
+    signatures = (1 << np.arange(len(missed))) @ missed
+    distinct, counts = np.unique(signatures, return_counts=True)
+    centres = distinct[2 * counts > ways]
+    if not len(centres):
+        return None
+    nearest = np.bitwise_count(signatures[:, None] ^ centres).argmin(axis=1)
+    if np.any(np.bincount(nearest) != ways):
+        return None
+    return np.argsort(nearest, kind="stable").reshape(-1, ways)

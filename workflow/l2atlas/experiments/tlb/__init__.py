@@ -1,0 +1,1 @@
+"""The entries, reach and miss cost of each TLB level."""
