@@ -76,7 +76,9 @@ class PlantedL2:
         if not hasattr(self, "listed"):
             self.listed = list(zip(*(values.tolist() for values in self.places), strict=True))
         played = zip(sms, lists, strict=False)
-        return np.array([self.step(int(sm), s) for sm, steps in played for s in steps.tolist()], int)
+        return np.array(
+            [self.step(int(sm), s) for sm, steps in played for s in steps.tolist()], int
+        )
 
     def step(self, sm, step):
         action, offset = divmod(step, 1 << actions.OFFSET_BITS)
@@ -89,7 +91,9 @@ class PlantedL2:
             return line in self.in_dram
         cycles = CYCLES["hit"] + sm + 2 * number
         if sm % self.partitions != number % self.partitions:
-            if action not in (actions.STORE, actions.ATOMIC) and self.touch(copy, line, sector, action, False):
+            if action not in (actions.STORE, actions.ATOMIC) and self.touch(
+                copy, line, sector, action, False
+            ):
                 return cycles
             cycles += CYCLES["far"]
         return cycles + CYCLES["dram"] * (not self.touch(home, line, sector, action, True))
@@ -110,7 +114,9 @@ class PlantedL2:
         line.sectors |= 1 << sector if action == actions.STORE else 3 << (sector & 2)
         if action == actions.EVICT_LAST and at_home:
             line.priority = 1
-            for older in [line for line in held if line.priority == 1][::-1][self.persisting_ways :]:
+            for older in [line for line in held if line.priority == 1][::-1][
+                self.persisting_ways :
+            ]:
                 older.priority = 0
         elif line.priority < 1:
             line.priority = -(action == actions.EVICT_FIRST)

@@ -8,16 +8,20 @@ from l2atlas.arrays import Columns, Ints, padded_grid
 from l2atlas.experiments.sets.bench import Bench, line_steps
 from l2atlas.experiments.sets.eviction_sets import EvictionSets
 from l2atlas.experiments.sets.spec import EXPERIMENT
-from l2atlas.gpu.trace_player import DISCARD, LOAD, READ_BACK, STORE
+from l2atlas.gpu.trace_player import DISCARD, LOAD, READ_BACK, STORE, steps
+from l2atlas.models.cache.workloads import SECTOR_BYTES
+from l2atlas.sizes import LINE_BYTES
 
 # The share of loads, stores, atomics, `evict_first` and `evict_last`.
 MIXES = {
     "loads": (1, 0, 0, 0, 0),
+    "sectors": (1, 0, 0, 0, 0),
     "stores": (0.6, 0.3, 0.1, 0, 0),
     "evict_first": (0.7, 0, 0, 0.3, 0),
     "evict_last": (0.7, 0, 0, 0, 0.3),
 }
-_ACCESSES = 4096
+_ACCESSES = 3072
+_SECTORS = LINE_BYTES // SECTOR_BYTES
 _SETS = 5
 
 
@@ -52,12 +56,13 @@ class OneSet:
             for name, shares in MIXES.items():
                 picks = rng.integers(len(lines), size=_ACCESSES)
                 ops = rng.choice(len(shares), _ACCESSES, p=shares)
-                cycles = self.bench.play(line_steps(lines[picks], ops))
+                sectors = rng.integers(_SECTORS if name == "sectors" else 1, size=_ACCESSES)
+                cycles = self.bench.play(steps(lines[picks] * _SECTORS + sectors, ops))
                 yield rows(
                     "one_set",
                     case=name,
                     setting=with_far,
-                    line=picks,
+                    line=picks * _SECTORS + sectors,
                     home=homes[picks],
                     op=ops,
                     value=cycles,

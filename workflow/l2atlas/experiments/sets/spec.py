@@ -46,5 +46,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     also_reads=("capacity",),
     figures=("capacity", "accuracy"),
-    tables=("structure", "policies", "traces"),
+    tables=("policies", "persisting", "traces"),
 )

@@ -1,0 +1,77 @@
+"""What `l2atlas.load().cache_model(device)` returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from l2atlas.arrays import Ints
+from l2atlas.errors import InputError
+from l2atlas.models.cache.address_map import AddressMap
+from l2atlas.models.cache.levels import LEVELS
+from l2atlas.models.cache.simulator import Rules, simulate
+from l2atlas.models.cache.workloads import OPS, Trace
+
+
+@dataclass(frozen=True)
+class CacheModel:
+    """One die's L2. Addresses are byte offsets in consecutive pages."""
+
+    address_map: AddressMap
+    rules: Rules
+
+    @classmethod
+    def from_plain(cls, model: dict[str, Any]) -> Self:
+        return cls(AddressMap.from_plain(model["address_map"]), Rules(**model["rules"]))
+
+    def with_persisting_ways(self, ways: int) -> Self:
+        """The same cache with another persisting set-aside, in ways of each set."""
+        if not 0 <= ways < self.rules.ways:
+            raise InputError(f"a set can keep 0 to {self.rules.ways - 1} persisting lines")
+        return replace(self, rules=replace(self.rules, persisting_ways=ways))
+
+    def locate(self, addresses: ArrayLike) -> pd.DataFrame:
+        """The `partition`, `slice` and `set` of each address's home."""
+        places = self.address_map.places(_whole_numbers("addresses", addresses))
+        slices, sets = np.divmod(places.home, self.address_map.sets)
+        return pd.DataFrame({"partition": places.partition, "slice": slices, "set": sets})
+
+    def simulate(
+        self,
+        addresses: ArrayLike,
+        ops: str | Sequence[str] | NDArray[Any] = "load",
+        partition: ArrayLike = 0,
+        *,
+        full: bool = False,
+    ) -> NDArray[np.str_]:
+        """`near`, `far` or `dram` for each access, from an SM of `partition`.
+
+        `ops` and `partition` are one value, or one for each access. The cache starts empty or,
+        with `full`, holding other lines in every way.
+        """
+        offsets = _whole_numbers("addresses", addresses)
+        partitions = _whole_numbers("partition", partition)
+        if partitions.max(initial=0) > (last := self.address_map.partition_of_slice.max()):
+            raise InputError(f"partition must be from 0 to {last}")
+        names = np.ravel(ops)
+        codes = np.select([names == name for name in OPS], range(len(OPS)), -1)
+        if np.any(codes < 0):
+            raise InputError(
+                f"there is no op {str(names[codes.argmin()])!r}; there is {', '.join(OPS)}"
+            )
+        if {len(codes), len(partitions)} - {1, len(offsets)}:
+            raise InputError("ops and partition must each be one value, or one for each address")
+        trace = Trace(offsets, codes + 0 * offsets)
+        places = self.address_map.places(offsets)
+        return np.array(LEVELS)[simulate(self.rules, trace, places, partitions, full=full)]
+
+
+def _whole_numbers(name: str, values: ArrayLike) -> Ints:
+    array = np.atleast_1d(values)
+    whole = array.dtype.kind in "iu" or not array.size
+    if not whole or array.ndim > 1 or np.any(array.astype(np.int64) < 0):
+        raise InputError(f"{name} must be a whole number from 0 up, or a flat list of them")
+    return array.astype(np.int64)
