@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,6 +15,9 @@ from l2atlas.experiments import NAMES
 from l2atlas.experiments.findings import ALL, SHIPPED, Result, in_reading_order
 from l2atlas.report.summary import write_summary
 from l2atlas.report.tables import read_csv
+
+if TYPE_CHECKING:
+    from l2atlas.models.cache.cache_model import CacheModel
 
 
 class ResultsFolder:
@@ -53,20 +57,19 @@ class ResultsFolder:
 
         `run` is needed only if the die has several maps, and none is of the run `default`.
         """
-        maps = self.table("map", "sources")
-        _require("map of the device", device, maps["device"])
-        runs = list(maps["run"][maps["device"] == device])
-        run = run or (runs[0] if len(runs) == 1 else "default")
-        _require(f"map of {device} in the run", run, runs)
-        result = Result.load(self.folder / "models" / device / run / "map.json")
-        if result.unsupported:
-            raise InputError(f"{result.name} has no map: {result.status}")
-        if result.disturbed:
-            warnings.warn(f"{result.name}: {result.disturbed}", stacklevel=2)
-        model = result.findings.model
+        model = self._model("map", device, run)
         _require("operation", op, model["cycles"])
         sms = pd.Index(model["sms"], name="sm")
         return pd.DataFrame(model["cycles"][op], sms, dtype=float).rename_axis(columns="slice")
+
+    def cache_model(self, device: str, run: str | None = None) -> "CacheModel":
+        """The die's L2 as `sets` found it, which locates addresses and simulates traces."""
+        from l2atlas.models.cache.cache_model import CacheModel  # It loads numba.
+
+        model = self._model("sets", device, run)
+        if model["no_hash"]:
+            raise InputError(f"{device} has no cache model: {model['no_hash']}")
+        return CacheModel.from_plain(model)
 
     def table(self, experiment: str, name: str) -> pd.DataFrame:
         """One of an experiment's tables, or one of its exports with the rows of every die."""
@@ -82,6 +85,19 @@ class ResultsFolder:
         found |= {path.stem: [path] for path in folder.glob("*.csv")}
         _require(f"table of {experiment}", name, found)
         return pd.concat(map(read_csv, found[name]), ignore_index=True)
+
+    def _model(self, experiment: str, device: str, run: str | None) -> dict[str, Any]:
+        sources = self.table(experiment, "sources")
+        _require(f"{experiment} of the device", device, sources["device"])
+        runs = list(sources["run"][sources["device"] == device])
+        run = run or (runs[0] if len(runs) == 1 else "default")
+        _require(f"{experiment} of {device} in the run", run, runs)
+        result = Result.load(self.folder / "models" / device / run / f"{experiment}.json")
+        if result.unsupported:
+            raise InputError(f"{result.name} has no {experiment}: {result.status}")
+        if result.disturbed:
+            warnings.warn(f"{result.name}: {result.disturbed}", stacklevel=3)
+        return result.findings.model
 
     def _across_experiments(self, name: str) -> pd.DataFrame:
         """The target of one experiment leaves this table as it was, so it may be made afresh."""

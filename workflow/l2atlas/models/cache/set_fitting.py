@@ -15,7 +15,7 @@ from l2atlas.errors import NotSupportedError
 from l2atlas.models.cache.set_hash import UNKNOWN, Layout, SetHash, parities
 from l2atlas.sizes import LINE_BYTES
 
-LEAST_AGREEMENT = 0.99
+LEAST_AGREEMENT = 0.95
 
 _SLICES_TRIED = 16  # One wrong label spoils a slice's equations, so another slice is tried.
 

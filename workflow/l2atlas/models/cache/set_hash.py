@@ -128,8 +128,9 @@ class SetHash:
 
 
 def parities(offsets: Ints, masks: tuple[int, ...]) -> Ints:
-    """Bit i is the parity of the offset under mask i."""
-    bits = np.zeros(np.shape(offsets), np.int64)
+    """Bit i is the parity of the offset under mask i. A table of a page's lines makes it quick."""
+    lines = np.arange(0, offsets.max(initial=0) + 1, LINE_BYTES)
+    table = np.zeros(len(lines), np.int64)
     for bit, mask in enumerate(masks):
-        bits |= parity(offsets, mask) << bit
-    return bits
+        table |= parity(lines, mask) << bit
+    return table[offsets // LINE_BYTES]

@@ -85,7 +85,7 @@ def _play(
     return levels
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True)
 def _touch(
     ways: Ints, line: int, sectors: int, op: int, persisting_ways: int, on_hit: Ints, before: Ints
 ) -> int:
@@ -114,7 +114,7 @@ def _touch(
     return int(flags)
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True)
 def _victim(ways: Ints) -> int:
     """An empty way, or else the oldest line of the lowest priority."""
     if ways[-1] == _EMPTY:
