@@ -30,7 +30,7 @@ def play() -> None:
     cycles = np.median(atomics.reshape(len(sms), -1), axis=1)
     partition = sms[(cycles > cycles.mean()) == (cycles[0] > cycles.mean())]
     for kind, mib in TRACES:
-        addresses, ops = workload(kind, mib * MIB // LINE_BYTES, ACCESSES)
+        addresses, ops, _ = workload(kind, mib * MIB // LINE_BYTES, ACCESSES)
         trace = steps(addresses // SECTOR_BYTES, ops)
         player.in_turn(partition, np.array_split(trace, -(-ACCESSES // player.steps_per_sm)))
 
@@ -46,7 +46,7 @@ def compare(device: str, launches: list[dict[str, float]]) -> None:
         "| Trace | Near hits: model | counted | From DRAM: model | counted |\n|---|--:|--:|--:|--:|"
     )
     for (kind, mib), counted in zip(TRACES, launches, strict=True):
-        addresses, ops = workload(kind, mib * MIB // LINE_BYTES, ACCESSES)
+        addresses, ops, _ = workload(kind, mib * MIB // LINE_BYTES, ACCESSES)
         levels = model.simulate(addresses, np.array(OPS)[ops], full=True)
         # The kernel also reads its list of steps from DRAM, once.
         dram_bytes = counted[DRAM_SECTORS] * SECTOR_BYTES - ACCESSES * STEP_BYTES

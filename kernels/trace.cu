@@ -26,15 +26,16 @@ struct Part {
 L2ATLAS_HINTED_LOAD(EvictFirst, "evict_first");
 L2ATLAS_HINTED_LOAD(EvictLast, "evict_last");
 
-// Returns the cycles of a load or an atomic, or whether kReadBack found the stamp.
-__device__ __forceinline__ unsigned play_step(unsigned action, Word address, Word stamp, Word zero) {
+// Returns the cycles of a load or an atomic, or for kReadBack which step stored the word.
+__device__ __forceinline__ Word play_step(unsigned action, Word address, Word stamp, unsigned step,
+                                          Word zero) {
   switch (action) {
     case kLoad: return timed_chain<Load>(address, 1, zero);
     case kAtomic: return timed_chain<Atomic>(address, 1, zero);
-    case kReadBack: return Load::follow(address, zero) == stamp;
+    case kReadBack: return Load::follow(address, zero) - stamp;
     case kStore:  // A whole sector, so that L2 needs nothing from DRAM.
       asm volatile("st.global.cg.v2.u64 [%0], {%1, %1}; st.global.cg.v2.u64 [%0+16], {%1, %1};"
-                   ::"l"(address), "l"(stamp) : "memory");
+                   ::"l"(address), "l"(stamp + step) : "memory");
       break;
 #if __CUDA_ARCH__ >= 800
     case kEvictFirst: return timed_chain<EvictFirst>(address, 1, zero);
@@ -75,7 +76,7 @@ extern "C" __global__ void play(const Part* part_of_sm, unsigned parts, const un
 #pragma unroll 1
       for (unsigned i = 0; i < part.count; ++i) {
         const Word address = base + (staged[i] & ((1u << kOffsetBits) - 1)) * unit_bytes;
-        staged[i] = min(play_step(staged[i] >> kOffsetBits, address, stamp, zero), 0xffffu);
+        staged[i] = min(play_step(staged[i] >> kOffsetBits, address, stamp, i, zero), Word(0xffff));
       }
       atomicAdd(counter, 1);
       played = wait_until(counter, 2 * parts, zero) && sm_id() == sm;

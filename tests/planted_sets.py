@@ -4,7 +4,7 @@ It shares no code with the simulator under test.
 """
 
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from l2atlas.experiments.sets import probe
+from l2atlas.experiments.sets.bench import split_like
 from l2atlas.gpu import trace_player as actions
 from tests.experiment_runs import planted_gpu
 
@@ -67,8 +68,11 @@ class PlantedL2:
                     sets[part] = rng.permutation(sets[part])
         return slices[row, column], *found
 
-    def at_once(self, sms, lists):
-        return [self.in_turn([sm], [steps]) for sm, steps in zip(sms, lists, strict=False)]
+    def play(self, sms, lists, after=0):
+        order = np.argsort(after + np.zeros(len(lists)), kind="stable")
+        played = [lists[number] for number in order]
+        cycles = split_like(self.in_turn(np.array(sms)[order], played), played)
+        return np.concatenate([cycles[place] for place in np.argsort(order)])
 
     def in_turn(self, sms, lists):
         self.held = defaultdict(lambda: [Line(-1 - way) for way in range(self.ways)])
@@ -88,7 +92,7 @@ class PlantedL2:
         if action == actions.DISCARD:
             return 0
         if action == actions.READ_BACK:
-            return line in self.in_dram
+            return 0 if line in self.in_dram else actions.NOT_STORED
         cycles = CYCLES["hit"] + sm + 2 * number
         if sm % self.partitions != number % self.partitions:
             if action not in (actions.STORE, actions.ATOMIC) and self.touch(
@@ -136,10 +140,6 @@ class Line:
 def plug_in(l2, monkeypatch):
     """A GPU on which the probe finds this cache. The slices' labels are given, not timed."""
 
-    @contextmanager
-    def persisting_window(gpu, address, size, set_aside):
-        yield set_aside
-
     words = type("Words", (), {"data": SimpleNamespace(ptr=0), "__getitem__": lambda s, i: s})()
     stand_ins = {
         "ChainBuffer": lambda gpu, size: SimpleNamespace(words=words, size=size),
@@ -148,7 +148,8 @@ def plug_in(l2, monkeypatch):
         "confirmed_labeller": lambda *_: lambda addresses: l2.places[0][addresses // 128],
         "largest_set_aside": lambda gpu: l2.l2_bytes // 2,
         "current_set_aside": lambda: l2.l2_bytes * l2.persisting_ways // l2.ways,
-        "persisting_window": persisting_window,
+        "persisting_window": lambda gpu, address, size, set_aside: nullcontext(set_aside),
+        "set_aside": nullcontext,
     }
     unused = ("require_tracing", "settle_clock", "borrow", "map_slices")
     for name, stand_in in (stand_ins | dict.fromkeys(unused, lambda *_: None)).items():

@@ -13,6 +13,7 @@ from l2atlas.sizes import LINE_BYTES
 
 LOAD, STORE, ATOMIC, EVICT_FIRST, EVICT_LAST, DISCARD, READ_BACK = range(7)
 OFFSET_BITS = 29
+NOT_STORED = 0xFFFF  # What READ_BACK gives for a word that no step of its launch has stored.
 
 _THREADS = 256
 _SM_ID_LIMIT = 1024
@@ -48,29 +49,23 @@ class TracePlayer:
         self._play = gpu.kernel("trace.cu", "play", cooperative=True)
         self._play.function.max_dynamic_shared_size_bytes = self._shared_bytes
         self._other = gpu.cupy.zeros(_FLUSH_OVER_L2 * gpu.device.l2_bytes, np.uint8)
-        self._stamp = 1 << 32  # What a store writes. It is new in each launch.
+        self._stamp = (
+            1 << 32
+        )  # A store writes this plus its step's number. It is new in each launch.
 
-    def at_once(self, sms: Sequence[int] | Ints, lists: Sequence[Ints]) -> list[Ints]:
-        """Each SM plays its list, all at the same time."""
-        results = self._launch(sms, lists, np.zeros(len(lists), np.int64))
-        return np.split(results, np.cumsum([len(part) for part in lists])[:-1])
-
-    def in_turn(self, sms: Sequence[int] | Ints, lists: Sequence[Ints]) -> Ints:
-        """Each SM plays its list when the one before has ended, so they form one trace."""
-        return self._launch(sms, lists, np.arange(len(lists)))
-
-    def _launch(self, sms: Sequence[int] | Ints, lists: Sequence[Ints], after: Ints) -> Ints:
+    def play(self, sms: Sequence[int] | Ints, lists: Sequence[Ints], after: Ints | int = 0) -> Ints:
+        """Each SM plays one list, once `after` other lists have ended. The results are joined."""
         gpu, counts = self._gpu, np.array([len(part) for part in lists])
         if counts.max() > self.steps_per_sm or len(lists) > len(sms):
             raise NotSupportedError(f"the SMs' shared memory cannot hold {counts.sum()} accesses")
         part_of_sm = np.zeros((_SM_ID_LIMIT, 3), np.uint32)
         part_of_sm[list(sms[: len(lists)])] = np.stack(
-            [np.cumsum(counts) - counts, counts, after], axis=1
+            [np.cumsum(counts) - counts, counts, after + 0 * counts], axis=1
         )
         on_gpu = [gpu.cupy.asarray(array) for array in (part_of_sm, np.concatenate(lists))]
         counter, results = gpu.cupy.zeros(1, np.uint32), gpu.cupy.zeros(counts.sum(), np.uint16)
         self._flush()
-        self._stamp += 1
+        self._stamp += 1 << 16
         parts = np.count_nonzero(counts)
         words: list[Any] = [
             np.uint64(v) for v in (self._memory.data.ptr, self._unit_bytes, self._stamp, 0)
@@ -80,6 +75,9 @@ class TracePlayer:
         if counter.get()[0] != 3 * parts:
             raise MeasurementError("an SM did not play its accesses. Is the GPU shared?")
         return np.asarray(results.get())
+
+    def in_turn(self, sms: Sequence[int] | Ints, lists: Sequence[Ints]) -> Ints:
+        return self.play(sms, lists, np.arange(len(lists)))
 
     def _flush(self) -> None:
         """Leave L2 full of other lines, none of them dirty or protected by `evict_last`."""

@@ -3,17 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from l2atlas.arrays import Ints, Mask
 from l2atlas.errors import NotSupportedError
-from l2atlas.gpu.trace_player import ATOMIC, LOAD, TracePlayer, steps
+from l2atlas.gpu.trace_player import ATOMIC, EVICT_FIRST, EVICT_LAST, LOAD, TracePlayer, steps
 from l2atlas.models.cache.levels import limit_between
-from l2atlas.models.cache.workloads import SECTOR_BYTES
+from l2atlas.models.cache.workloads import OPS, SECTOR_BYTES
 from l2atlas.sizes import LINE_BYTES
 
+# Even on an idle GPU, bursts of traffic that is not ours evict a line here and there.
+LAUNCHES = 5
+
 _REFERENCE_LINES = 2048
+
+
+def split_like(values: NDArray[Any], pieces: Sequence[Ints]) -> list[NDArray[Any]]:
+    return np.split(values, np.cumsum([len(piece) for piece in pieces])[:-1])
 
 
 def line_steps(lines: Ints, actions: Ints | int = LOAD) -> Ints:
@@ -36,21 +45,31 @@ class Bench:
 
     @cached_property
     def reference(self) -> dict[str, Ints]:
-        """Cycles of loads from the first SM whose outcome is certain, by outcome."""
+        """Cycles from the first SM: of loads by outcome, and of near hits by each other op."""
         count = min(_REFERENCE_LINES, self.search_lines // 256)
-        lines = 2 * np.random.default_rng(0).choice(self.search_lines // 2, count, replace=False)
-        # An atomic brings a line into its home only, so the load after it finds no copy.
-        script = [(lines, LOAD), (lines, LOAD), (lines + 1, ATOMIC), (lines + 1, LOAD)]
-        trace = np.concatenate([line_steps(*step) for step in script])
-        cold, warm, _, at_home = self.play(trace).reshape(len(script), -1)
-        far, next_far = self.partition_of_slice[self.slice_of_line[lines + np.c_[0:2]]] != 0
-        return {
-            "near_hit": warm[~far],
-            "copy_hit": warm[far],
-            "far_hit": at_home[next_far],
-            "near_dram": cold[~far],
-            "far_dram": cold[far],
-        }
+        lines, others = np.random.default_rng(0).choice(
+            self.search_lines, (2, count), replace=False
+        )
+        far, others_far = (
+            self.partition_of_slice[self.slice_of_line[np.array([lines, others])]] != 0
+        )
+        others, near = others[others_far], lines[~far]
+        script = {
+            "brought home": line_steps(others),  # By an SM of the other partition.
+            "far_hit": line_steps(others),
+            "cold": line_steps(lines),
+            "warm": line_steps(lines),
+        } | {OPS[op]: line_steps(near, op) for op in (EVICT_FIRST, EVICT_LAST, ATOMIC)}
+        first, *rest = script.values()
+        cycles = self.player.play(
+            [self.sms[-1][1], self.sms[0][0]],
+            [first, np.concatenate(rest)],
+            np.array([0, bool(len(first))]),
+        )
+        found = dict(zip(script, split_like(cycles, list(script.values())), strict=True))
+        cold, warm, _ = (found.pop(name) for name in ("cold", "warm", "brought home"))
+        found |= {"near_hit": warm[~far], "copy_hit": warm[far]}
+        return found | {"near_dram": cold[~far], "far_dram": cold[far]}
 
     @cached_property
     def hit_limit(self) -> float:
@@ -61,9 +80,10 @@ class Bench:
         )
         return limit_between(hits, misses)
 
-    def play(self, trace: Ints, partition: int = 0) -> Ints:
-        """On the partition's first SM."""
-        return self.player.in_turn(self.sms[partition], [trace])
+    def play(self, trace: Ints) -> Ints:
+        """The median over launches on the first SM."""
+        launches = [self.player.play(self.sms[0], [trace]) for _ in range(LAUNCHES)]
+        return np.sort(launches, axis=0)[LAUNCHES // 2]
 
     def misses(self, slices: Sequence[int] | Ints, lists: Sequence[Ints]) -> list[Mask]:
         """Load each list of lines from an SM of its own, in the partition of its slice."""
@@ -72,8 +92,8 @@ class Bench:
             sms = [free[self.partition_of_slice[number]].pop() for number in slices]
         except IndexError:
             raise NotSupportedError("a partition has fewer SMs than slices") from None
-        cycles = self.player.at_once(sms, [line_steps(lines) for lines in lists])
-        return [each > self.hit_limit for each in cycles]
+        cycles = self.player.play(sms, [line_steps(lines) for lines in lists])
+        return split_like(cycles > self.hit_limit, lists)
 
     def misses_in_rounds(
         self, slices: Ints, kept: Sequence[Ints], rounds: Sequence[Sequence[Ints]]
@@ -101,5 +121,5 @@ class Bench:
             ]
             missed = self.misses(slices, [np.concatenate(each) for each in pieces])
             for rows, each, miss in zip(found, pieces, missed, strict=True):
-                rows += np.split(miss, np.cumsum([len(piece) for piece in each]))[2::2]
+                rows += split_like(miss, each)[2::2]
         return [np.array(rows) for rows in found]

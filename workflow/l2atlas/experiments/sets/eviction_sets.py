@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from l2atlas.arrays import Ints, Mask
 from l2atlas.errors import NotSupportedError
-from l2atlas.experiments.sets.bench import Bench
+from l2atlas.experiments.sets.bench import LAUNCHES, Bench
 from l2atlas.models.cache.set_hash import UNKNOWN
 
-_ROUNDS = 48  # Two of 320 sets then differ in about 24 rounds, and hardly ever in under 6.
-_ATTEMPTS = 4
+_ROUNDS = 72  # Two sets then differ in about 36 rounds, far more than noise makes one set differ.
+_ATTEMPTS = 5
 _BATCH_SHARE = 0.3  # Of a slice's capacity. Larger batches of random lines would evict themselves.
 _PARTNER_LINES = 32
 
@@ -50,10 +51,17 @@ class EvictionSets:
             holders, partition = partners[holders], self.bench.partition_of_slice
             groups = [np.unique(holders[partition[holders] == side]) for side in (0, 1)]
         labels = np.full(len(lines), UNKNOWN)
+        if partners is None:
+            # The eviction sets cannot evict their own lines, whose sets are known anyway.
+            known = np.full(len(self.bench.slice_of_line), UNKNOWN, np.int16)
+            known[self.lines] = np.arange(self.sets)[:, None]
+            labels[:] = known[lines]
         size = max(1, int(_BATCH_SHARE * self.lines[0].size))
         for slices in filter(len, groups):
-            places = [np.flatnonzero(holders == number) for number in slices]
-            count = -(-max(map(len, places)) // size)
+            places = [
+                np.flatnonzero((holders == number) & (labels == UNKNOWN)) for number in slices
+            ]
+            count = max(map(len, places)) // size + 1
             for batches in zip(*(np.array_split(each, count) for each in places), strict=True):
                 found = self._label_batches(slices, [lines[batch] for batch in batches])
                 labels[np.concatenate(batches)] = np.concatenate(found)
@@ -111,21 +119,22 @@ def _covers(bench: Bench, slices: Ints, count: int) -> list[Ints]:
     They are timed newest first, so that all of a set's hits come before a miss evicts anything.
     """
     pools = [bench.lines_of[number][:count] for number in slices]
-    missed = bench.misses(slices, [np.concatenate([pool, pool[::-1]]) for pool in pools])
+    lists = [np.concatenate([pool, pool[::-1]]) for pool in pools]
+    launches = zip(*(bench.misses(slices, lists) for _ in range(LAUNCHES)), strict=True)
+    missed = [np.all(each, axis=0) for each in launches]
     return [pool[~miss[::-1][: len(pool)]] for pool, miss in zip(pools, missed, strict=True)]
 
 
 def _groups(missed: Mask, ways: int) -> Ints | None:
     """[set, way]: the lines that missed in the same rounds, if they form groups of `ways`.
 
-    One more line in a full set evicts the oldest, whose miss evicts the next, until all have missed.
+    One more line in a full set evicts the oldest, whose miss evicts the next, and so on.
     """
-    signatures = (1 << np.arange(len(missed))) @ missed
-    distinct, counts = np.unique(signatures, return_counts=True)
-    centres = distinct[2 * counts > ways]
-    if not len(centres):
+    signatures, kind = np.unique(missed.T, axis=0, return_inverse=True)
+    if len(signatures) < 2 or missed.shape[1] < ways:
         return None
-    nearest = np.bitwise_count(signatures[:, None] ^ centres).argmin(axis=1)
-    if np.any(np.bincount(nearest) != ways):
+    tree = linkage(signatures, "average", metric="hamming")
+    groups = fcluster(tree, missed.shape[1] // ways, "maxclust")[kind]
+    if np.any(np.bincount(groups)[1:] != ways):
         return None
-    return np.argsort(nearest, kind="stable").reshape(-1, ways)
+    return np.argsort(groups, kind="stable").reshape(-1, ways)

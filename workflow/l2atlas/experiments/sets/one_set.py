@@ -8,7 +8,7 @@ from l2atlas.arrays import Columns, Ints, padded_grid
 from l2atlas.experiments.sets.bench import Bench, line_steps
 from l2atlas.experiments.sets.eviction_sets import EvictionSets
 from l2atlas.experiments.sets.spec import EXPERIMENT
-from l2atlas.gpu.trace_player import DISCARD, LOAD, READ_BACK, STORE, steps
+from l2atlas.gpu.trace_player import DISCARD, LOAD, NOT_STORED, READ_BACK, STORE, steps
 from l2atlas.models.cache.workloads import SECTOR_BYTES
 from l2atlas.sizes import LINE_BYTES
 
@@ -69,7 +69,7 @@ class OneSet:
                 )
 
     def dirty_lines(self) -> Iterator[Columns]:
-        """Whether a store reached DRAM after `setting` more to its set; a discard loses it if not."""
+        """Whether a store reached DRAM after `setting` more to its set. If not, a discard loses it."""
         for later in range(self.ways):
             scripts = [
                 line_steps(
@@ -79,7 +79,7 @@ class OneSet:
                 for lines in self.near
             ]
             kept = self.bench.play(np.concatenate(scripts)).reshape(len(scripts), -1)[:, -1]
-            yield rows("dirty", setting=later, value=kept)
+            yield rows("dirty", setting=later, value=kept != NOT_STORED)
 
     def survivors(self, lines: Ints, op: int) -> int:
         """How many of a full set of lines, loaded by `op`, outlast a stream through that set."""

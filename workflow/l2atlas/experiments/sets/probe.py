@@ -8,14 +8,19 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Ints, stack_rows
 from l2atlas.errors import NotSupportedError
-from l2atlas.experiments.sets.bench import Bench, line_steps
+from l2atlas.experiments.sets.bench import LAUNCHES, Bench, line_steps
 from l2atlas.experiments.sets.eviction_sets import EvictionSets, find_eviction_sets
 from l2atlas.experiments.sets.one_set import OneSet, rows
 from l2atlas.experiments.sets.spec import Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.clock import settle_clock
-from l2atlas.gpu.persistence import current_set_aside, largest_set_aside, persisting_window
+from l2atlas.gpu.persistence import (
+    current_set_aside,
+    largest_set_aside,
+    persisting_window,
+    set_aside,
+)
 from l2atlas.gpu.timetable import Timetable
 from l2atlas.gpu.trace_player import ATOMIC, EVICT_LAST, LOAD, TracePlayer, require_tracing, steps
 from l2atlas.mapping.hash_learning import confirmed_labeller, label_pages
@@ -33,6 +38,7 @@ from l2atlas.sizes import LINE_BYTES
 
 _TRAINING_PAGES = 32
 _SEARCH_OVER_L2 = 4  # The first part of the buffer, where the sets are found and the hash fitted.
+_SINGLE_ACCESSES = 1024  # Of each trace, which are also stored as one launch timed them.
 _KEY_LINES = 384  # Of each page. A chunk may reach into a page by only 1% of its lines.
 
 
@@ -71,8 +77,11 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
         yield Measurement(stack_rows(parts), facts | {"no_hash": str(reason)})
         return
     facts |= {"address_map": address_map.to_plain(), "traces": []}
-    for trace, cycles in _whole_cache_traces(job, sliced):
-        parts.append(rows("whole_cache", setting=len(facts["traces"]), value=cycles))
+    for trace, cycles in _whole_cache_traces(job, bench, address_map.partner):
+        # Other traffic only adds misses, and seldom the same ones in most launches.
+        median, number = np.sort(cycles, axis=0)[LAUNCHES // 2], len(facts["traces"])
+        parts.append(rows("whole_cache", setting=number, value=median))
+        parts.append(rows("one_launch", setting=number, value=cycles[0, -_SINGLE_ACCESSES:]))
         facts["traces"].append(trace)
     yield Measurement(stack_rows(parts + scored), facts)
 
@@ -125,7 +134,7 @@ def _survivors(job: ProbeJob[Settings], sliced: Sliced, one_set: OneSet) -> Iter
     counts = [one_set.survivors(lines, EVICT_LAST) for lines in one_set.near]
     yield rows("survivors", case="default", setting=current_set_aside(), value=counts)
     for size in (largest // 2, largest):
-        with persisting_window(gpu, sliced.start, 0, size) as granted:
+        with set_aside(size) as granted:
             counts = [one_set.survivors(lines, EVICT_LAST) for lines in one_set.near]
         yield rows("survivors", case="evict_last", setting=granted, value=counts)
         for lines in one_set.near:
@@ -183,23 +192,43 @@ def _fit_and_score(
 
 
 def _whole_cache_traces(
-    job: ProbeJob[Settings], sliced: Sliced
+    job: ProbeJob[Settings], bench: Bench, partner: Ints
 ) -> Iterator[tuple[dict[str, Any], Ints]]:
-    """What describes each trace, and the cycles of its last accesses."""
-    bench, l2_lines = sliced.bench, job.gpu.device.l2_bytes // LINE_BYTES
+    """What describes each trace, and the cycles of its last accesses as [launch, access]."""
+    l2_lines, partitions = job.gpu.device.l2_bytes // LINE_BYTES, len(bench.sms)
+    # Each slice and its partner get an SM of each partition. That keeps the order within every
+    # set, and leaves other traffic much less time than one SM would.
+    pair_of_slice = np.unique(np.minimum(partner, np.arange(len(partner))), return_inverse=True)[1]
+    pairs = pair_of_slice.max() + 1
+    sms = np.concatenate([of_partition[:pairs] for of_partition in bench.sms])
     for row, footprint in enumerate(job.settings.footprints):
         lines = int(footprint * l2_lines)
-        accesses = lines + l2_lines * 5 // 4  # A lap, and then more than L2 holds.
-        count = -(-accesses // bench.player.steps_per_sm)
         for column, kind in enumerate(KINDS):
-            # Each part is played by another SM. The last, which is scored, is a partition's first.
-            back = np.arange(count)[::-1]
-            sides = (row + column + back * (kind == "both_partitions")) % len(bench.sms)
-            if count > min(map(len, bench.sms)):
-                raise NotSupportedError("a partition's shared memory cannot hold a whole trace")
-            sms = [bench.sms[side][place] for side, place in zip(sides, back, strict=True)]
-            addresses, ops = workload(kind, lines, accesses)
-            trace = steps((bench.search_lines * LINE_BYTES + addresses) // SECTOR_BYTES, ops)
-            cycles = bench.player.in_turn(sms, np.array_split(trace, count))
-            described = {"kind": kind, "lines": lines, "accesses": accesses, "partitions": sides}
-            yield described, cycles[-job.settings.scored_accesses :]
+            if kind == "both_partitions" and partitions == 1:
+                continue
+            described: dict[str, Any] = {
+                "kind": kind,
+                "lines": lines,
+                "accesses": lines + l2_lines * 5 // 4,  # A lap, and then more than L2 holds.
+                "partition": (row + column) % partitions,
+            }
+            trace = workload(**described)
+            addresses = bench.search_lines * LINE_BYTES + trace.addresses
+            player = (
+                trace.partitions * pairs
+                + pair_of_slice[bench.slice_of_line[addresses // LINE_BYTES]]
+            )
+            order = np.argsort(player.astype(np.int16), kind="stable")
+            counts = np.bincount(player, minlength=len(sms))
+            lists = np.split(
+                steps(addresses // SECTOR_BYTES, trace.ops)[order], np.cumsum(counts)[:-1]
+            )
+            second = np.arange(len(sms)) // pairs != trace.partitions[0]
+            after = second * np.count_nonzero(counts[~second])
+            place = np.empty_like(order)
+            place[order] = np.arange(len(order))
+            scored = place[-job.settings.scored_accesses :]
+            yield (
+                described,
+                np.array([bench.player.play(sms, lists, after)[scored] for _ in range(LAUNCHES)]),
+            )

@@ -12,7 +12,7 @@ from l2atlas.gpu.trace_player import TracePlayer, require_tracing, steps
 
 _UNIT_BYTES = 1024  # A step's offset then reaches 512 GiB.
 _STRIDES = 8
-_EVERY_COUNT_UP_TO, _COUNTS_PER_OCTAVE = 40, 4
+_EVERY_COUNT_UP_TO, _COUNTS_PER_OCTAVE = 24, 8
 _WARM_LAPS, _TIMED_LOADS = 2, 1024
 
 
@@ -26,21 +26,14 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
     settle_clock(gpu, job.timing.clock_tolerance)
     player, sms, rng = TracePlayer(gpu, memory, _UNIT_BYTES), sm_ids(gpu), job.rng("lines")
 
+    most_lines = player.steps_per_sm // (2 * (_WARM_LAPS + 1))
+
     def measure(stride: int, count: int) -> Columns:
         # A random line of each page spreads the lines over the sets of L2.
         offsets = np.arange(count) * stride + rng.integers(gpu.page_bytes, size=count)
         laps = _WARM_LAPS + -(-_TIMED_LOADS // count)
         trace = steps(np.tile(np.repeat(offsets // _UNIT_BYTES, 2), laps))
-        # A trace too long for one SM moves on to others, each of which warms its own TLB.
-        parts = np.split(
-            trace,
-            range(
-                len(trace) % player.steps_per_sm or player.steps_per_sm,
-                len(trace),
-                player.steps_per_sm,
-            ),
-        )
-        cycles = player.in_turn(sms[: len(parts)][::-1], parts).astype(np.int64)
+        cycles = player.play(sms, [trace]).astype(np.int64)
         first, second = cycles.reshape(-1, 2)[-_TIMED_LOADS:].T
         excess, loads = np.unique(np.clip(first - second, -(2**15), 2**15 - 1), return_counts=True)
         return flatten_grid(stride=stride, lines=count, excess=excess, loads=loads)
@@ -48,7 +41,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
     parts = [
         measure(stride, count)
         for stride in strides.tolist()
-        for count in _counts(memory.size // stride)
+        for count in _counts(min(memory.size // stride, most_lines))
     ]
     yield Measurement(stack_rows(parts), {"span_bytes": memory.size})
 

@@ -28,14 +28,16 @@ KINDS = {
     "both_partitions": (0.7, 0.2, 0.1, 0, 0),
 }
 STRIDE_LINES = 8
+_LOWEST_RANK = 64
 
 
 class Trace(NamedTuple):
     addresses: Ints
     ops: Ints
+    partitions: Ints  # Of the SM that makes each access.
 
 
-def workload(kind: str, lines: int, accesses: int) -> Trace:
+def workload(kind: str, lines: int, accesses: int, partition: int = 0) -> Trace:
     """A trace over `lines` lines. Only the kind `sectors` goes past the first sector of each."""
     draws, sectors = uniform(accesses, seed=1), 0 * np.arange(accesses)
     if kind == "cyclic":
@@ -43,15 +45,22 @@ def workload(kind: str, lines: int, accesses: int) -> Trace:
     elif kind == "strided":
         chosen = np.arange(accesses) % lines * STRIDE_LINES
     elif kind == "zipf":
-        # Each doubling of the rank is equally likely, which is Zipf's law with exponent 1.
-        octave = np.floor(uniform(accesses, seed=2) * lines.bit_length()).astype(np.int64)
-        chosen = shuffled(lines)[np.ldexp(1 + draws, octave).astype(np.int64) % lines]
+        # Each doubling of the rank is equally likely, which is Zipf's law with exponent 1. Ranks
+        # start above 1, or one SM could not hold all the accesses to the hottest line.
+        octaves = max(1, (lines // _LOWEST_RANK).bit_length())
+        octave = (uniform(accesses, seed=2) * octaves).astype(np.int64)
+        chosen = shuffled(lines)[
+            np.ldexp(_LOWEST_RANK * (1 + draws), octave).astype(np.int64) % lines
+        ]
     else:
         chosen = (draws * lines).astype(np.int64)
     if kind == "sectors":
         sectors = (uniform(accesses, seed=2) * (LINE_BYTES // SECTOR_BYTES)).astype(np.int64)
     ops = np.searchsorted(np.cumsum(KINDS[kind])[:-1], uniform(accesses, seed=3), side="right")
-    return Trace(chosen * LINE_BYTES + sectors * SECTOR_BYTES, ops)
+    partitions = np.full(accesses, partition)
+    if kind == "both_partitions":
+        partitions[: accesses * 15 // 16] ^= 1
+    return Trace(chosen * LINE_BYTES + sectors * SECTOR_BYTES, ops, partitions)
 
 
 def shuffled(count: int) -> Ints:
