@@ -19,8 +19,9 @@ MIXES = {
     "stores": (0.6, 0.3, 0.1, 0, 0),
     "evict_first": (0.7, 0, 0, 0.3, 0),
     "evict_last": (0.7, 0, 0, 0, 0.3),
+    "all_ops": (0.4, 0.15, 0.15, 0.15, 0.15),
 }
-_ACCESSES = 3072
+_ACCESSES = 2560
 _SECTORS = LINE_BYTES // SECTOR_BYTES
 _SETS = 5
 

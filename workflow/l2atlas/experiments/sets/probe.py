@@ -129,15 +129,15 @@ def slice_buffer(job: ProbeJob[Settings]) -> Sliced:
 
 
 def _survivors(job: ProbeJob[Settings], sliced: Sliced, one_set: OneSet) -> Iterator[Columns]:
-    """With `evict_last` at the default and two other set-asides, and with a persisting window."""
+    """With `evict_last` at the default and three other set-asides, and with a persisting window."""
     gpu, largest = job.gpu, largest_set_aside(job.gpu)
     counts = [one_set.survivors(lines, EVICT_LAST) for lines in one_set.near]
     yield rows("survivors", case="default", setting=current_set_aside(), value=counts)
-    for size in (largest // 2, largest):
+    for size in (0, largest // 2, largest):
         with set_aside(size) as granted:
             counts = [one_set.survivors(lines, EVICT_LAST) for lines in one_set.near]
         yield rows("survivors", case="evict_last", setting=granted, value=counts)
-        for lines in one_set.near:
+        for lines in one_set.near if granted else []:
             window_bytes = min(
                 int(lines[one_set.ways]) * LINE_BYTES,
                 gpu.attribute("MAX_ACCESS_POLICY_WINDOW_SIZE"),

@@ -9,9 +9,10 @@ from l2atlas.arrays import Columns, Floats, Ints
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
 
-_LEAST_STEP_CYCLES = 1.0
+_LEAST_STEP_CYCLES = 3.0  # A mean's noise is about half a cycle.
 _TRIMMED = 0.01  # The share at each end of the loads, which holds the rare misses of L2.
-_SAME_ONSET = 0.75  # Doubling the stride halves the onset or keeps it; this lies between.
+_SAME_REACH = 1.5  # Doubling the stride keeps the reach or doubles it; this lies between.
+_PAST_REACH = 1.1  # The spacing of the counts that the probe tries.
 
 
 class Curve(NamedTuple):
@@ -38,32 +39,30 @@ def analyse(job: AnalysisJob) -> Findings:
 
 
 def find_levels(curves: dict[int, Curve]) -> Iterator[dict[str, Any]]:
-    """Below an entry's size, twice the stride fills a TLB with half the lines. Above, as many."""
+    """Up to an entry's size, every stride finds the same reach. Larger ones skip memory."""
     floor = 0.0
-    while onsets := {s: n for s, curve in curves.items() if (n := _onset(curve, floor))}:
-        whole = [s for s in onsets if onsets.get(2 * s, 0) > _SAME_ONSET * onsets[s]]
-        stride = min(whole, default=max(onsets))
-        lines, cycles = curves[stride]
-        past = float(np.median(cycles[(lines > onsets[stride]) & (lines <= 4 * onsets[stride])]))
+    while reach := {s: n * s for s, curve in curves.items() if (n := _onset(curve, floor))}:
+        stride = max(s for s in reach if reach[s] < _SAME_REACH * min(reach.values()))
+        entries, (lines, cycles) = reach[stride] // stride, curves[stride]
+        past = float(np.median(cycles[(lines > entries) & (lines <= 4 * entries)]))
+        # The entries may be larger still, unless twice the stride was seen to reach further.
+        wider = curves.get(2 * stride)
+        known = wider is not None and wider.lines[-1] > entries / 2 * _PAST_REACH
         yield {
-            "entries": onsets[stride] if whole else None,
-            "entry_bytes": stride if whole else None,
-            "reach_bytes": onsets[stride] * stride,
+            "entries": entries if known else None,
+            "entry_bytes": stride if known else None,
+            "reach_bytes": reach[stride],
             "miss_cycles": past - floor,
         }
-        # The next level must cost clearly more than this one's soft edge and noise.
+        # The next level shows where every load already misses this one.
         floor = past
-        curves = {
-            s: curve
-            for s, curve in curves.items()
-            if s >= stride and lines[-1] > 4 * onsets[stride]
-        }
+        curves = {s: c for s, c in curves.items() if s >= stride and c.lines[-1] > 4 * entries}
 
 
 def _onset(curve: Curve, floor: float) -> int | None:
-    """The most lines that cost no more than `floor`, if at least the last two counts do cost more."""
-    cheap = np.flatnonzero(curve.cycles <= floor + _LEAST_STEP_CYCLES)
-    return int(curve.lines[cheap[-1]]) if len(cheap) and cheap[-1] < len(curve.lines) - 2 else None
+    """The most lines that cost no more than `floor`, if more lines were tried."""
+    cheap = curve.lines[curve.cycles <= floor + _LEAST_STEP_CYCLES]
+    return int(cheap[-1]) if len(cheap) and cheap[-1] < curve.lines[-1] else None
 
 
 def _curves(columns: Columns) -> dict[int, Curve]:

@@ -1,7 +1,7 @@
 """What `l2atlas.load().cache_model(device)` returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from l2atlas.models.cache.workloads import OPS, Trace
 
 @dataclass(frozen=True)
 class CacheModel:
-    """One die's L2. Addresses are byte offsets in consecutive pages."""
+    """One die's L2 at its default set-aside. Addresses are byte offsets in consecutive pages."""
 
     address_map: AddressMap
     rules: Rules
@@ -26,12 +26,6 @@ class CacheModel:
     @classmethod
     def from_plain(cls, model: dict[str, Any]) -> Self:
         return cls(AddressMap.from_plain(model["address_map"]), Rules(**model["rules"]))
-
-    def with_persisting_ways(self, ways: int) -> Self:
-        """The same cache with another persisting set-aside, in ways of each set."""
-        if not 0 <= ways < self.rules.ways:
-            raise InputError(f"a set can keep 0 to {self.rules.ways - 1} persisting lines")
-        return replace(self, rules=replace(self.rules, persisting_ways=ways))
 
     def locate(self, addresses: ArrayLike) -> pd.DataFrame:
         """The `partition`, `slice` and `set` of each address's home."""
@@ -64,9 +58,9 @@ class CacheModel:
             )
         if {len(codes), len(partitions)} - {1, len(offsets)}:
             raise InputError("ops and partition must each be one value, or one for each address")
-        trace = Trace(offsets, codes + 0 * offsets)
-        places = self.address_map.places(offsets)
-        return np.array(LEVELS)[simulate(self.rules, trace, places, partitions, full=full)]
+        trace = Trace(offsets, np.broadcast_to(codes, offsets.shape), partitions)
+        levels = simulate(self.rules, trace, self.address_map.places(offsets), full=full)
+        return np.array(LEVELS)[levels]
 
 
 def _whole_numbers(name: str, values: ArrayLike) -> Ints:

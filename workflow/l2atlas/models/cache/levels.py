@@ -6,6 +6,7 @@ import numpy as np
 
 from l2atlas.arrays import Ints, Mask
 from l2atlas.errors import NotSupportedError
+from l2atlas.models.cache.workloads import ATOMIC, LOAD, OPS
 
 LEVELS = ("near", "far", "dram")
 NEAR, FAR, DRAM = range(len(LEVELS))
@@ -20,12 +21,17 @@ def limit_between(faster: Ints, slower: Ints) -> float:
     return float(low + high) / 2
 
 
-def levels_of(cycles: Ints, far_home: Mask, reference: Mapping[str, Ints]) -> Ints:
+def levels_of(cycles: Ints, ops: Ints, far_home: Mask, reference: Mapping[str, Ints]) -> Ints:
     """A far hit takes about as long as a near miss, so the line's home must be known."""
     hits = np.concatenate([reference["near_hit"], reference["copy_hit"]])
-    levels = np.where(cycles < limit_between(hits, reference["near_dram"]), NEAR, DRAM)
-    if far_home.any():
-        far_hit = reference["far_hit"]
+    # What a hit by each op takes beyond one by a plain load.
+    extra = [np.median(reference.get(op, reference["near_hit"])) for op in OPS]
+    as_loads = cycles - (np.array(extra) - extra[LOAD])[ops]
+    levels = np.where(as_loads < limit_between(hits, reference["near_dram"]), NEAR, DRAM)
+    if len(far_hit := reference["far_hit"]):
         limits = limit_between(hits, far_hit), limit_between(far_hit, reference["far_dram"])
-        levels[far_home] = np.searchsorted(limits, cycles[far_home])
+        levels[far_home] = np.searchsorted(limits, as_loads[far_home])
+        # An atomic that hits at home may first have to invalidate a copy, a trip like a far hit's.
+        slow_hit = (np.median(far_hit) + np.quantile(reference["near_dram"], _TAIL)) / 2
+        levels[~far_home & (ops == ATOMIC) & (as_loads < slow_hit)] = NEAR
     return levels

@@ -10,6 +10,7 @@ is at most `sets`. The page's physical address enters only through its key: star
 """
 
 from dataclasses import dataclass
+from functools import cache
 from math import ceil, lcm
 from typing import NamedTuple
 
@@ -128,9 +129,11 @@ class SetHash:
 
 
 def parities(offsets: Ints, masks: tuple[int, ...]) -> Ints:
-    """Bit i is the parity of the offset under mask i. A table of a page's lines makes it quick."""
-    lines = np.arange(0, offsets.max(initial=0) + 1, LINE_BYTES)
-    table = np.zeros(len(lines), np.int64)
-    for bit, mask in enumerate(masks):
-        table |= parity(lines, mask) << bit
-    return table[offsets // LINE_BYTES]
+    """Bit i is the parity of the offset under mask i."""
+    return _parity_table(masks).take(offsets // LINE_BYTES, mode="wrap")
+
+
+@cache
+def _parity_table(masks: tuple[int, ...]) -> Ints:
+    lines = np.arange(0, max(1 << max(masks, default=0).bit_length(), LINE_BYTES), LINE_BYTES)
+    return sum((parity(lines, mask) << bit for bit, mask in enumerate(masks)), 0 * lines)

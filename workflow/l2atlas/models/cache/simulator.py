@@ -1,4 +1,7 @@
-"""Playing a trace on sets of a given size and policy. Importing this module loads numba."""
+"""Playing a trace on the sets of L2. docs/experiments/sets.md states the rules in words.
+
+Each row of `cache` is a set, newest line first. Importing this module loads numba.
+"""
 
 from dataclasses import dataclass
 
@@ -12,6 +15,7 @@ from l2atlas.models.cache.workloads import (
     ATOMIC,
     EVICT_FIRST,
     EVICT_LAST,
+    LOAD,
     SECTOR_BYTES,
     STORE,
     Trace,
@@ -20,8 +24,8 @@ from l2atlas.sizes import LINE_BYTES
 
 POLICIES = ("lru", "fifo", "tree_plru")
 
-# A way holds a line's number above its flags. The lowest four flags are the valid sectors.
-_FIRST, _LAST, _LINE_SHIFT = 16, 32, 8
+# A way holds, from its lowest bit up: the four valid sectors, these flags, and the line's number.
+_FIRST, _LAST, _DIRTY, _LINE_SHIFT = 16, 32, 64, 7
 _EMPTY, _OTHER_LINE = -1 << _LINE_SHIFT, -2 << _LINE_SHIFT
 
 
@@ -29,24 +33,46 @@ _EMPTY, _OTHER_LINE = -1 << _LINE_SHIFT, -2 << _LINE_SHIFT
 class Rules:
     ways: int
     policy: str
+    dirty_ways: int
     persisting_ways: int
-    fill_bytes: int  # What a miss reads from DRAM.
+    fill_bytes: int  # What a miss brings in.
 
 
-def simulate(rules: Rules, trace: Trace, places: Places, partitions: Ints, *, full: bool) -> Ints:
+def simulate(rules: Rules, trace: Trace, places: Places, *, full: bool) -> Ints:
     """The level that serves each access. A `full` cache starts with other lines in every way."""
+    lines, wanted, filled = sector_masks(trace, rules.fill_bytes)
     sets = 1 + max(places.home.max(initial=0), places.copy.max(initial=0))
-    cache = np.full((sets, rules.ways), _OTHER_LINE if full else _EMPTY)
-    arrays = (np.asarray(values, np.int64) for values in (*trace, places.home, places.copy))
-    on_hit = _positions_after_hit(rules.policy, rules.ways)
-    far, fill = places.partition != partitions, rules.fill_bytes // SECTOR_BYTES
-    return np.asarray(_play(cache, *arrays, far, on_hit, rules.persisting_ways, fill))
+    # The narrower type is almost twice as fast, since the CPU's cache then holds more of it.
+    word = np.int32 if lines.max(initial=0) < 1 << 31 - _LINE_SHIFT else np.int64
+    cache = np.full((sets, rules.ways), _OTHER_LINE if full else _EMPTY, word)
+    limits = rules.dirty_ways, rules.persisting_ways
+    homes, copies = places.home.astype(np.int32), places.copy.astype(np.int32)
+    accesses = (
+        lines,
+        wanted,
+        filled,
+        trace.ops.astype(np.int8),
+        places.partition != trace.partitions,
+    )
+    on_hit = _positions_after_hit(rules.policy, rules.ways).astype(np.uint8)
+    return np.asarray(_play(cache, on_hit, limits, homes, copies, *accesses))
+
+
+def sector_masks(trace: Trace, fill_bytes: int) -> tuple[Ints, Ints, Ints]:
+    """Each access's line, and as bits its sector and those that a miss brings in with it."""
+    sectors, fill = (
+        np.arange(LINE_BYTES // SECTOR_BYTES, dtype=np.uint8),
+        fill_bytes // SECTOR_BYTES,
+    )
+    sector = trace.addresses.astype(np.uint8) % LINE_BYTES // SECTOR_BYTES
+    filled = 2**fill - 1 << sectors - sectors % fill
+    return trace.addresses // LINE_BYTES, 1 << sector, filled[sector]
 
 
 def _positions_after_hit(policy: str, ways: int) -> Ints:
-    """[position hit, position]: where each line moves. The line in the last position goes next.
+    """[position hit, position]: where each line moves. A miss always enters at position 0.
 
-    Abel and Reineke (RTAS 2013) call these permutation policies.
+    Policies that can be written so are known as permutation policies.
     """
     hit, position = np.ogrid[:ways, :ways]
     if policy == "fifo":
@@ -61,68 +87,94 @@ def _positions_after_hit(policy: str, ways: int) -> Ints:
 @njit(cache=True)
 def _play(
     cache: Ints,
-    addresses: Ints,
-    ops: Ints,
+    on_hit: Ints,
+    limits: tuple[int, int],
     homes: Ints,
     copies: Ints,
+    lines: Ints,
+    wanted: Ints,
+    filled: Ints,
+    ops: Ints,
     far: Ints,
-    on_hit: Ints,
-    persisting_ways: int,
-    fill: int,
 ) -> Ints:
-    levels, before = np.empty(len(addresses), np.int8), np.empty(cache.shape[1], np.int64)
-    for i in range(len(addresses)):
-        line, sector = addresses[i] // LINE_BYTES, addresses[i] % LINE_BYTES // SECTOR_BYTES
-        wanted, op = 1 << sector, ops[i]
-        filled = wanted if op == STORE else (1 << fill) - 1 << sector - sector % fill
-        if op == STORE or op == ATOMIC:
-            pass
-        elif far[i] and wanted & _touch(cache[copies[i]], line, filled, op, 0, on_hit, before):
-            levels[i] = NEAR
-            continue
-        hit = wanted & _touch(cache[homes[i]], line, filled, op, persisting_ways, on_hit, before)
-        levels[i] = DRAM if not hit else FAR if far[i] else NEAR
+    ways, (dirty_ways, persisting_ways) = cache.shape[1], limits
+    before = np.empty(ways, cache.dtype)
+
+    def oldest(row: int, flags: int, value: int) -> int:
+        """The last position at which these flags have this value, or -1."""
+        found = -1
+        for position in range(ways):
+            found = position if cache[row, position] & flags == value else found
+        return found
+
+    def count(row: int, flags: int, value: int) -> int:
+        found = 0
+        for position in range(ways):
+            found += cache[row, position] & flags == value
+        return found
+
+    def write_back(row: int, op: int, at: int) -> None:
+        """An access cleans one line at most: the oldest, or one that exceeds the limit."""
+        line = oldest(row, _LAST, 0)
+        if not cache[row, line] & _DIRTY:
+            new = op == STORE and (at < 0 or not cache[row, at] & _DIRTY)
+            if count(row, _DIRTY | _LAST, _DIRTY) + new <= dirty_ways:
+                return
+            line = oldest(row, _DIRTY | _FIRST, _DIRTY | _FIRST)
+            line = oldest(row, _DIRTY | _LAST, _DIRTY) if line < 0 else line
+        cache[row, line] &= ~_DIRTY
+
+    def touch(row: int, line: int, needed: int, fill: int, op: int) -> bool:
+        """Bring a line into a set, and say whether it had the needed sectors."""
+        at, flags = -1, 0
+        for position in range(ways):
+            at = max(at, position if cache[row, position] >> _LINE_SHIFT == line else -1)
+            flags |= cache[row, position]
+        victim = ways - 1
+        if at < 0 and flags & (_FIRST | _LAST | _DIRTY) and cache[row, victim] != _EMPTY:
+            victim = oldest(row, _FIRST | _DIRTY, _FIRST)
+            victim = oldest(row, _LAST | _DIRTY, 0) if victim < 0 else victim
+            victim = max(oldest(row, _LAST, 0), 0) if victim < 0 else victim
+        if flags & _DIRTY:
+            write_back(row, op, at)
+
+        word = line << _LINE_SHIFT if at < 0 else cache[row, at]
+        hit = word & needed == needed
+        word = word & ~_FIRST | (0 if hit else fill) | (_DIRTY if op in (STORE, ATOMIC) else 0)
+        word |= (
+            _LAST if op == EVICT_LAST else _FIRST if op == EVICT_FIRST and not word & _LAST else 0
+        )
+        if at < 0:
+            for position in range(victim + 1):
+                word, cache[row, position] = cache[row, position], word
+        else:
+            cache[row, at] = word
+            for position in range(ways):
+                before[position] = cache[row, position]
+            for position in range(ways):
+                cache[row, on_hit[at, position]] = before[position]
+        if op == EVICT_LAST and count(row, _LAST, _LAST) > persisting_ways:
+            cache[row, oldest(row, _LAST, _LAST)] &= ~_LAST
+        return bool(hit)
+
+    def invalidate(row: int, line: int) -> None:
+        at = oldest(row, _EMPTY, line << _LINE_SHIFT)
+        if at >= 0:
+            for position in range(at, ways - 1):
+                cache[row, position] = cache[row, position + 1]
+            cache[row, ways - 1] = _EMPTY
+
+    levels = np.full(len(lines), NEAR, np.int8)
+    for i in range(len(lines)):
+        line, op, sector = lines[i], ops[i], wanted[i]
+        needed, fill = sector, sector if op == STORE or (op == ATOMIC and far[i]) else filled[i]
+        if far[i] and op != ATOMIC:
+            # A copy is never dirty and never persists.
+            hit = touch(copies[i], line, sector, fill, op if op == EVICT_FIRST else LOAD)
+            if hit and op != STORE:
+                continue
+            needed = fill
+        elif op in (STORE, ATOMIC) and copies[i] != homes[i]:
+            invalidate(copies[i], line)
+        levels[i] = DRAM if not touch(homes[i], line, needed, fill, op) else FAR if far[i] else NEAR
     return levels
-
-
-@njit(cache=True)
-def _touch(
-    ways: Ints, line: int, sectors: int, op: int, persisting_ways: int, on_hit: Ints, before: Ints
-) -> int:
-    """Bring these sectors of a line into a set, and return the flags that it had."""
-    at = 0
-    while at < len(ways) and ways[at] >> _LINE_SHIFT != line:
-        at += 1
-    if at < len(ways):
-        flags = ways[at] % (1 << _LINE_SHIFT)
-        for position in range(len(ways)):
-            before[position] = ways[position]
-        for position in range(len(ways)):
-            ways[on_hit[at, position]] = before[position]
-        at = on_hit[at, at]
-    else:
-        for position in range(_victim(ways), 0, -1):
-            ways[position] = ways[position - 1]
-        flags = at = 0
-    hint = _LAST if op == EVICT_LAST or flags & _LAST else _FIRST if op == EVICT_FIRST else 0
-    ways[at] = line << _LINE_SHIFT | flags % _FIRST | sectors | hint
-    if op == EVICT_LAST:
-        for position in range(len(ways)):
-            persisting_ways -= (ways[position] & _LAST) > 0
-            if persisting_ways < 0:
-                ways[position] &= ~_LAST
-    return int(flags)
-
-
-@njit(cache=True)
-def _victim(ways: Ints) -> int:
-    """An empty way, or else the oldest line of the lowest priority."""
-    if ways[-1] == _EMPTY:
-        return len(ways) - 1
-    for position in range(len(ways) - 1, -1, -1):
-        if ways[position] & _FIRST:
-            return position
-    position = len(ways) - 1
-    while position and ways[position] & _LAST:
-        position -= 1
-    return position
