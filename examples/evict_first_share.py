@@ -19,12 +19,13 @@ extern "C" __global__ void read(const uint4* data, long long count, long long ke
   unsigned long long normal, first;
   asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
   asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
-  unsigned sum = 0;
+  unsigned sum = 0, threads = gridDim.x * blockDim.x;
 #pragma unroll 4
-  for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+  for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += threads) {
     uint4 v;
     asm("ld.global.cg.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
-        : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "l"(data + i), "l"(i < kept ? normal : first));
+        : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+        : "l"(data + i), "l"(i < kept ? normal : first));
     sum += v.x + v.y + v.z + v.w;
   }
   if (sum) *out = sum;

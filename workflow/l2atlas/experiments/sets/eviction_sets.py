@@ -38,8 +38,12 @@ class EvictionSets:
             far = np.concatenate([bench.lines_of[home][:_PARTNER_LINES] for home in homes])
             missed = bench.misses([holder], [np.concatenate([far, cover.ravel(), far])])[0]
             evicted[homes, holder] = missed[-len(far) :].reshape(len(homes), -1).mean(axis=1)
-        if np.any(np.sum(evicted > 0.5, axis=1) != 1):
-            raise NotSupportedError("the copies of a slice's lines do not lie in one other slice")
+        if np.any(np.sum(evicted > 0.5, axis=1) != 1) or np.any(
+            (evicted > 0.5) != (evicted.T > 0.5)
+        ):
+            raise NotSupportedError(
+                "the slices do not pair up to hold the copies of each other's lines"
+            )
         return np.asarray(evicted.argmax(axis=1))
 
     def label(self, lines: Ints, partners: Ints | None = None) -> Ints:

@@ -70,7 +70,7 @@ class OneSet:
                 )
 
     def dirty_lines(self) -> Iterator[Columns]:
-        """Whether a store reached DRAM after `setting` more to its set. If not, a discard loses it."""
+        """Whether a store reached DRAM after `setting` more to its set, or a discard lost it."""
         for later in range(self.ways):
             scripts = [
                 line_steps(

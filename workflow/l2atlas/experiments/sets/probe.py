@@ -70,6 +70,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
     labels = _label_levels(found, training, partners)
     try:
         address_map, scored = _fit_and_score(job, sliced, found, labels, partners)
+        traces = list(_whole_cache_traces(job, bench, address_map.pair_of_slice))
     except NotSupportedError as reason:
         # The labels of one slice stay for whoever looks for another form.
         first = training[bench.slice_of_line[training] == 0]
@@ -77,7 +78,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
         yield Measurement(stack_rows(parts), facts | {"no_hash": str(reason)})
         return
     facts |= {"address_map": address_map.to_plain(), "traces": []}
-    for trace, cycles in _whole_cache_traces(job, bench, address_map.partner):
+    for trace, cycles in traces:
         # Other traffic only adds misses, and seldom the same ones in most launches.
         median, number = np.sort(cycles, axis=0)[LAUNCHES // 2], len(facts["traces"])
         parts.append(rows("whole_cache", setting=number, value=median))
@@ -180,7 +181,7 @@ def _fit_and_score(
     key_lines, scored = np.sort(drawn[:count]), np.sort(drawn[count:])
     slices = bench.slice_of_line[bench.search_lines :]
     key_sets = named(found.label(bench.search_lines + key_lines), slices[key_lines])
-    keys = fit.hash.find_keys(slice_keys, key_lines * LINE_BYTES, key_sets)
+    keys, _ = fit.hash.find_keys(slice_keys, key_lines * LINE_BYTES, key_sets)
 
     holders = slices[scored], partner[slices[scored]]
     measured = _label_levels(found, bench.search_lines + scored, partners)
@@ -192,13 +193,12 @@ def _fit_and_score(
 
 
 def _whole_cache_traces(
-    job: ProbeJob[Settings], bench: Bench, partner: Ints
+    job: ProbeJob[Settings], bench: Bench, pair_of_slice: Ints
 ) -> Iterator[tuple[dict[str, Any], Ints]]:
     """What describes each trace, and the cycles of its last accesses as [launch, access]."""
     l2_lines, partitions = job.gpu.device.l2_bytes // LINE_BYTES, len(bench.sms)
     # Each slice and its partner get an SM of each partition. That keeps the order within every
     # set, and leaves other traffic much less time than one SM would.
-    pair_of_slice = np.unique(np.minimum(partner, np.arange(len(partner))), return_inverse=True)[1]
     pairs = pair_of_slice.max() + 1
     sms = np.concatenate([of_partition[:pairs] for of_partition in bench.sms])
     for row, footprint in enumerate(job.settings.footprints):

@@ -21,6 +21,7 @@ OUTCOMES = {
     "near_dram": (DRAM, 0),
     "far_dram": (DRAM, 1),
 }
+_SAMPLED_PAIRS = 5
 
 
 class Predictor:
@@ -28,55 +29,71 @@ class Predictor:
         self, address_map: AddressMap, rules: Rules, reference: Mapping[str, Ints]
     ) -> None:
         self.map, self.rules, self.reference = address_map, rules, reference
+        # Pairs of slices do not affect each other, so a few suffice for a mean or a rival's score.
+        self._sampled = address_map.pair_of_slice < _SAMPLED_PAIRS
 
     def score(
         self, described: Mapping[str, Any], median: Ints, one_launch: Ints, rng: np.random.Generator
     ) -> dict[str, Mask]:
         """Which of a trace's last accesses each model gets right. A store has no time to score."""
         trace, rules, sets = workload(**described), self.rules, self.map.sets
-        places, lines = self.map.places(trace.addresses), trace.addresses // LINE_BYTES
+        places = self.map.places(trace.addresses)
         far = places.partition != trace.partitions
 
-        def right(predicted: Ints, cycles: Ints) -> Mask:
-            last = slice(-len(cycles), None)
-            measured = levels_of(cycles, trace.ops[last], far[last], self.reference)
-            return np.asarray(predicted[last] == measured)[trace.ops[last] != STORE]
+        def right(levels: Ints, cycles: Ints, among: Mask) -> Mask:
+            """`levels` are for the accesses `among`, and `cycles` for the last of all."""
+            ops, kept = trace.ops[-len(cycles) :], among[-len(cycles) :]
+            measured = levels_of(cycles, ops, far[-len(cycles) :], self.reference)[kept]
+            return np.asarray(levels[len(levels) - len(measured) :] == measured)[ops[kept] != STORE]
 
+        model, everything = simulate(rules, trace, places, full=True), np.ones(len(far), np.bool_)
+        sampled = self._sampled[places.home // sets]
+        part, at = Trace(*(of[sampled] for of in trace)), Places(*(of[sampled] for of in places))
+        lines = part.addresses // LINE_BYTES
         random_sets = rng.integers(sets, size=lines.max() + 1, dtype=np.int16)[lines]
-        moved = Places(places.partition, *(at // sets * sets + random_sets for at in places[1:]))
-        sizes = rules.ways * sets * np.bincount(self.map.partition_of_slice)
-        model = simulate(rules, trace, places, full=True)
-        without_sets = simulate_fully_associative(sizes, rules.fill_bytes, trace, places.partition)
+        moved = Places(at.partition, *(rows // sets * sets + random_sets for rows in at[1:]))
+        sizes = rules.ways * sets * np.bincount(self.map.partition_of_slice[self._sampled])
+        without_sets = simulate_fully_associative(sizes, rules.fill_bytes, part, at.partition)
         return {
-            "model": right(model, median),
-            "one_launch": right(model, one_launch),
-            "fully_associative": right(without_sets, median),
-            "shuffled_sets": right(simulate(rules, trace, moved, full=True), median),
+            "model": right(model, median, everything),
+            "one_launch": right(model, one_launch, everything),
+            "fully_associative": right(without_sets, median, sampled),
+            "shuffled_sets": right(simulate(rules, part, moved, full=True), median, sampled),
         }
 
     def capacity_curve(self, sizes: Ints) -> Iterator[dict[str, float]]:
-        """The last lap of a random cycle through each size."""
-        order = shuffled(int(sizes.max()) // LINE_BYTES)
-        everywhere = self.map.places(order * LINE_BYTES)
+        """The last lap of a random cycle through each size.
+
+        Where the cycle starts decides which sets fill first, and `capacity` ran on pages with
+        unknown keys. So each sampled slice and its partner see a cycle from another page.
+        """
+        order, page_bytes = (
+            shuffled(int(sizes.max()) // LINE_BYTES),
+            self.map.hash.layout.slices.page_bytes,
+        )
+        pair_of_slice, parts = self.map.pair_of_slice, []
+        for page, pair in enumerate(np.unique(pair_of_slice[self._sampled])):
+            homes = self.map.places(page * page_bytes + order * LINE_BYTES).home
+            lines = order[pair_of_slice[homes // self.map.sets] == pair]
+            parts.append((lines, page * page_bytes + lines * LINE_BYTES))
+        lines, addresses = map(np.concatenate, zip(*parts, strict=True))
         for size in sizes:
-            lap = np.flatnonzero(order < size // LINE_BYTES)
+            lap = addresses[lines < size // LINE_BYTES]
             laps = np.tile(lap, 3)  # The far partition settles one lap after the near one.
-            places = Places(*(values[laps] for values in everywhere))
-            yield self._last(len(lap), Trace(order[laps] * LINE_BYTES, 0 * laps, 0 * laps), places)
+            yield self._last(len(lap), laps, 0 * laps)
 
     def persisting(self, l2_lines: int) -> dict[str, float]:
         """A small set of persisting lines, read again after a stream of twice L2's size."""
         hot, stream = np.arange(l2_lines // 16), l2_lines + np.arange(2 * l2_lines)
         addresses = np.concatenate([hot, stream, hot]) * LINE_BYTES
         ops = np.repeat([EVICT_LAST, LOAD, EVICT_LAST], [len(hot), len(stream), len(hot)])
-        return self._last(len(hot), Trace(addresses, ops, 0 * ops), self.map.places(addresses))
+        return self._last(len(hot), addresses, ops)
 
-    def _last(self, count: int, trace: Trace, places: Places) -> dict[str, float]:
+    def _last(self, count: int, addresses: Ints, ops: Ints) -> dict[str, float]:
         """The share of each outcome among the last loads, and their mean `cycles`."""
-        levels, homes = (
-            simulate(self.rules, trace, places, full=True)[-count:],
-            places.partition[-count:],
-        )
+        places = self.map.places(addresses)
+        levels = simulate(self.rules, Trace(addresses, ops, 0 * ops), places, full=True)[-count:]
+        homes = places.partition[-count:]
         shares = {
             name: float(np.mean((levels == level) & (homes == home)))
             for name, (level, home) in OUTCOMES.items()

@@ -15,7 +15,7 @@ from l2atlas.errors import NotSupportedError
 from l2atlas.models.cache.set_hash import UNKNOWN, Layout, SetHash, parities
 from l2atlas.sizes import LINE_BYTES
 
-LEAST_AGREEMENT = 0.95
+LEAST_AGREEMENT = 0.99
 
 _SLICES_TRIED = 16  # One wrong label spoils a slice's equations, so another slice is tried.
 
@@ -44,7 +44,7 @@ class _Lines:
 
 
 def fit_set_hash(layout: Layout, slice_keys: Ints, labels: Ints, partner: Ints) -> SetFit:
-    """`labels` is [level, line], or UNKNOWN. Level 1 holds copies, in the home's `partner` slice."""
+    """`labels` is [level, line], or UNKNOWN. Level 1 is the copy, in the `partner` slice."""
     if layout.chunk_blocks < 4:
         raise NotSupportedError("the slice hash's blocks are too large to show the sets' order")
     levels = [_lines(layout, slice_keys, labels[0], np.arange(layout.slices.slice_count))]
@@ -60,8 +60,7 @@ def fit_set_hash(layout: Layout, slice_keys: Ints, labels: Ints, partner: Ints) 
 
     home, page_bytes = levels[0], layout.slices.page_bytes
     addresses = home.page * page_bytes + home.offset
-    keys = fitted.find_keys(slice_keys, addresses, names[home.set])
-    agreement = float(np.mean(fitted.locate(keys, addresses)[1][0] == names[home.set]))
+    agreement = fitted.find_keys(slice_keys, addresses, names[home.set])[1]
     if agreement < LEAST_AGREEMENT:
         raise NotSupportedError(f"the closest set hash explains {agreement:.1%} of the lines")
     return SetFit(fitted, names.reshape(-1, layout.sets), agreement)

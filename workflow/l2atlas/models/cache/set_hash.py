@@ -10,7 +10,6 @@ is at most `sets`. The page's physical address enters only through its key: star
 """
 
 from dataclasses import dataclass
-from functools import cache
 from math import ceil, lcm
 from typing import NamedTuple
 
@@ -93,18 +92,8 @@ class SetHash:
     # [level, row, column]. Level 0 is a line's home, and level 1 its copy in the other partition.
     place: Ints
 
-    def locate(self, keys: PageKeys, addresses: Ints) -> tuple[Ints, Ints]:
-        """The home slice of each address, and its set at each level."""
-        layout = self.layout
-        pages, offsets = np.divmod(addresses, layout.slices.page_bytes)
-        turns, rows, columns = layout.cells(keys.starts[pages], keys.flips[pages], offsets)
-        index = turns * layout.span + self.place[:, rows, columns]
-        xors = keys.xors[pages, index // layout.chunk % layout.page_chunks]
-        sets = (index ^ xors ^ parities(offsets, self.masks)) % layout.sets
-        return layout.slices.table[rows % layout.slices.modulus, columns].astype(np.int64), sets
-
-    def find_keys(self, slice_keys: Ints, addresses: Ints, sets: Ints) -> PageKeys:
-        """For each page, the key that explains most of these measured home sets."""
+    def find_keys(self, slice_keys: Ints, addresses: Ints, sets: Ints) -> tuple[PageKeys, float]:
+        """For each page, the key that explains most of these measured home sets; and their share."""
         layout, count = self.layout, len(slice_keys)
         pages, offsets = np.divmod(addresses[sets != UNKNOWN], layout.slices.page_bytes)
         sets, offset_xors = sets[sets != UNKNOWN], parities(offsets, self.masks)
@@ -123,17 +112,11 @@ class SetHash:
             best_xors.append(votes[..., : layout.chunk].argmax(axis=2))
             explained.append(votes[..., : layout.chunk].max(axis=2).sum(axis=1))
         best = np.argmax(explained, axis=0)
-        return PageKeys(
-            rotations + shifts[best], flips, np.array(best_xors)[best, np.arange(count)]
-        )
+        xors = np.array(best_xors)[best, np.arange(count)]
+        share = np.max(explained, axis=0).sum() / len(sets)
+        return PageKeys(rotations + shifts[best], flips, xors), float(share)
 
 
 def parities(offsets: Ints, masks: tuple[int, ...]) -> Ints:
     """Bit i is the parity of the offset under mask i."""
-    return _parity_table(masks).take(offsets // LINE_BYTES, mode="wrap")
-
-
-@cache
-def _parity_table(masks: tuple[int, ...]) -> Ints:
-    lines = np.arange(0, max(1 << max(masks, default=0).bit_length(), LINE_BYTES), LINE_BYTES)
-    return sum((parity(lines, mask) << bit for bit, mask in enumerate(masks)), 0 * lines)
+    return sum((parity(offsets, mask) << bit for bit, mask in enumerate(masks)), 0 * offsets)
