@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from l2atlas.experiments.sets import probe
+from l2atlas.experiments.sets import bench, eviction_sets, one_set, probe
 from l2atlas.experiments.sets.bench import split_like
 from l2atlas.gpu import trace_player as actions
 from tests.experiment_runs import planted_gpu
@@ -154,6 +154,13 @@ def plug_in(l2, monkeypatch):
     unused = ("require_tracing", "settle_clock", "borrow", "map_slices")
     for name, stand_in in (stand_ins | dict.fromkeys(unused, lambda *_: None)).items():
         monkeypatch.setattr(probe, name, stand_in)
+    # The planted cache has no noise, so one launch of shorter traces does.
+    for module in (bench, eviction_sets, probe):
+        monkeypatch.setattr(module, "LAUNCHES", 1)
+    monkeypatch.setattr(eviction_sets, "_ROUNDS", 32)
+    monkeypatch.setattr(one_set, "_ACCESSES", 512)
+    monkeypatch.setattr(probe, "_TRAINING_PAGES", 16)
+    monkeypatch.setattr(probe, "_KEY_LINES", 64)
     gpu = planted_gpu(l2.l2_bytes, attributes={"MAX_ACCESS_POLICY_WINDOW_SIZE": 1 << 27})
     gpu.page_bytes = PAGE_LINES * 128
     return gpu

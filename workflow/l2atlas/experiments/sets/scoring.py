@@ -21,7 +21,7 @@ OUTCOMES = {
     "near_dram": (DRAM, 0),
     "far_dram": (DRAM, 1),
 }
-_SAMPLED_PAIRS = 5
+_SAMPLED_PAIRS = 10
 
 
 class Predictor:

@@ -93,7 +93,7 @@ class SetHash:
     place: Ints
 
     def find_keys(self, slice_keys: Ints, addresses: Ints, sets: Ints) -> tuple[PageKeys, float]:
-        """For each page, the key that explains most of these measured home sets; and their share."""
+        """For each page, the key that explains most of these home sets; and the share it does."""
         layout, count = self.layout, len(slice_keys)
         pages, offsets = np.divmod(addresses[sets != UNKNOWN], layout.slices.page_bytes)
         sets, offset_xors = sets[sets != UNKNOWN], parities(offsets, self.masks)

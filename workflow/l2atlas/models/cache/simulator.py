@@ -58,8 +58,7 @@ def simulate(rules: Rules, trace: Trace, places: Places, *, full: bool) -> Ints:
     # A miss moves its way to the front under every policy, as a hit does under LRU.
     moves = [_positions_after_hit(policy, rules.ways) for policy in ("lru", rules.policy)]
     sources = np.argsort(moves, axis=2).astype(np.uint8)
-    # The length of a tuple is a constant to numba, which can then unroll the loops over a set.
-    return np.asarray(_play(cache, sources, (0,) * rules.ways, limits, homes, copies, *accesses))
+    return np.asarray(_play(cache, sources, limits, homes, copies, *accesses))
 
 
 def sector_masks(trace: Trace, fill_bytes: int) -> tuple[Ints, Ints, Ints]:
@@ -92,7 +91,6 @@ def _positions_after_hit(policy: str, ways: int) -> Ints:
 def _play(
     cache: Ints,
     sources: Ints,
-    one_for_each_way: tuple[int, ...],
     limits: tuple[int, int],
     homes: Ints,
     copies: Ints,
@@ -102,7 +100,7 @@ def _play(
     ops: Ints,
     far: Ints,
 ) -> Ints:
-    ways, (dirty_ways, persisting_ways) = len(one_for_each_way), limits
+    ways, (dirty_ways, persisting_ways) = cache.shape[1], limits
     before = np.empty(ways, cache.dtype)
 
     def oldest(row: int, flags: int, value: int) -> int:

@@ -1,0 +1,13 @@
+from tests.experiment_runs import analysed, stored
+
+
+def test_the_cache_model_predicts_the_gpu(probe_job, tmp_path):
+    paths = [stored(probe_job(name), tmp_path)[-1] for name in ("sets", "capacity")]
+    findings = analysed("sets", *paths).findings
+    assert findings.value("set_hash_accuracy") > 0.999
+    assert findings.value("cache_model_accuracy") > 0.995
+
+
+def test_a_tlb_level_is_found(probe_job, tmp_path):
+    findings = analysed("tlb", stored(probe_job("tlb"), tmp_path)[-1]).findings
+    assert findings.value("tlb_entries") > 1
