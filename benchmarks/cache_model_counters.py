@@ -26,7 +26,7 @@ def play() -> None:
     gpu = open_gpu(0)
     player, sms = TracePlayer(gpu, ChainBuffer(gpu, 128 * MIB).words, SECTOR_BYTES), sm_ids(gpu)
     # SMs that are as far from one line as the first SM is share its partition.
-    atomics = player.in_turn(sms, [steps(np.zeros(8), ATOMIC)] * len(sms))
+    atomics = player.in_turn(sms, [steps(np.zeros(8, int), ATOMIC)] * len(sms))
     cycles = np.median(atomics.reshape(len(sms), -1), axis=1)
     partition = sms[(cycles > cycles.mean()) == (cycles[0] > cycles.mean())]
     for kind, mib in TRACES:

@@ -44,7 +44,8 @@ class Predictor:
             """`levels` are for the accesses `among`, and `cycles` for the last of all."""
             ops, kept = trace.ops[-len(cycles) :], among[-len(cycles) :]
             measured = levels_of(cycles, ops, far[-len(cycles) :], self.reference)[kept]
-            return np.asarray(levels[len(levels) - len(measured) :] == measured)[ops[kept] != STORE]
+            same = levels[len(levels) - len(measured) :] == measured
+            return np.asarray(same[ops[kept] != STORE])
 
         model, everything = simulate(rules, trace, places, full=True), np.ones(len(far), np.bool_)
         sampled = self._sampled[places.home // sets]

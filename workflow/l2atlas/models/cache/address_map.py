@@ -89,7 +89,7 @@ class AddressMap:
         )
 
 
-@njit(cache=True)
+@njit(cache=True)  # type: ignore[untyped-decorator]
 def _locate(
     lines: Ints,
     by_block: Ints,

@@ -17,7 +17,7 @@ def simulate_fully_associative(sizes: Ints, fill_bytes: int, trace: Trace, homes
     )
 
 
-@njit(cache=True)
+@njit(cache=True)  # type: ignore[untyped-decorator]
 def _play(
     room: Ints, lines: Ints, wanted: Ints, filled: Ints, ops: Ints, sides: Ints, homes: Ints
 ) -> Ints:

@@ -138,7 +138,8 @@ def _solve_linear_part(
         (seen_pieces, piece_bits, _), _, (seen_sets, set_bits, _) = unknowns
 
         # Keep each solution that tells sets apart which the ones before it did not.
-        codes, masks, low = bank[seen_sets], [], np.zeros(len(seen_pieces), np.int64)
+        masks: list[int] = []
+        codes, low = bank[seen_sets], np.zeros(len(seen_pieces), np.int64)
         for solution in _null_space(equations, first):
             bits = np.array([solution >> bit & 1 for bit in range(first)])
             if len(np.unique(2 * codes + bits[set_bits])) == 2 * len(np.unique(codes)):

@@ -77,9 +77,10 @@ def _positions_after_hit(policy: str, ways: int) -> Ints:
 
     Policies that can be written so are known as permutation policies.
     """
-    hit, position = np.ogrid[:ways, :ways]
+    hit: Ints = np.arange(ways)[:, None]
+    position: Ints = np.tile(np.arange(ways), (ways, 1))
     if policy == "fifo":
-        return position + 0 * hit
+        return position
     if policy == "lru":
         return np.where(position == hit, 0, position + (position < hit))
     # Bit i of a position says whether the tree's node at depth i points towards that line.
@@ -87,7 +88,7 @@ def _positions_after_hit(policy: str, ways: int) -> Ints:
     return position & -fork | fork
 
 
-@njit(cache=True)
+@njit(cache=True)  # type: ignore[untyped-decorator]
 def _play(
     cache: Ints,
     sources: Ints,

@@ -72,4 +72,4 @@ def uniform(count: int, seed: int) -> Floats:
     bits = (np.arange(1, count + 1, dtype=np.uint64) + (seed << 32)) * 0x9E3779B97F4A7C15
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB
-    return np.ldexp((bits ^ bits >> 31) >> 11, -53)
+    return np.asarray(np.ldexp((bits ^ bits >> 31) >> 11, -53))
