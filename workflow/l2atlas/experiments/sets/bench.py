@@ -83,7 +83,7 @@ class Bench:
     def play(self, trace: Ints) -> Ints:
         """The median over launches on the first SM."""
         launches = [self.player.play(self.sms[0], [trace]) for _ in range(LAUNCHES)]
-        return np.median(launches, axis=0).astype(np.int64)
+        return np.asarray(np.median(launches, axis=0), np.int64)
 
     def misses(self, slices: Sequence[int] | Ints, lists: Sequence[Ints]) -> list[Mask]:
         """Load each list of lines from an SM of its own, in the partition of its slice."""
