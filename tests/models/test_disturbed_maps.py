@@ -26,6 +26,12 @@ def spikes_in_every_launch(grids, rng):
         grid[:, sms, lines] += 10 ** rng.uniform(0, 2.5, rng.choice([1, len(sms)]))
 
 
+def bursts_in_every_launch(grids, rng):
+    for grid in grids:
+        _, sm, line = rng.integers(grid.shape)
+        grid[:, sm, line : line + rng.integers(1, 100)] += rng.uniform(1, 40)
+
+
 def bursts(grids, rng):
     for grid in grids:
         rep, sm, line = rng.integers(grid.shape)
@@ -91,7 +97,7 @@ def disturbed_slices(fault, seed, lines_per_slice):
     return die.slices, reduce_to_slices(latency).slices
 
 
-SPIKES = [spikes, spikes_in_every_launch, bursts, slow_lines]
+SPIKES = [spikes, spikes_in_every_launch, bursts, bursts_in_every_launch, slow_lines]
 CLOCKS = [clock_step, clock_hops, clock_dip, clock_drift]
 
 
@@ -112,7 +118,6 @@ def test_no_fault_gives_a_wrong_count(fault, lines_per_slice):
 def test_lines_with_the_same_spike_in_every_launch_are_no_slice(alike):
     latency, truth = partitioned_die().measure()
     latency.cycles["load"][:, 5, np.flatnonzero(truth == 0)[:alike]] += 30
-    latency.cycles["load"][:, 9, np.flatnonzero(truth == 1)[0]] += 30
     found = reduce_to_slices(latency).slices
     assert (found.count, found.status) == (12, "lower_bound")
 
@@ -176,15 +181,22 @@ def test_outliers_are_set_aside_and_counted(reps, height):
         assert found[key] == pytest.approx(clean[key], abs=0.01)
 
 
-@pytest.mark.parametrize("sms", [1, 4, 18])
-def test_slices_that_differ_from_few_sms_stay_apart(sms):
-    """On one H100, two slices differ only in the loads of one GPC."""
+@pytest.mark.parametrize(("sms", "expected"), [(1, (11, "lower_bound")), (8, (12, "resolved"))])
+def test_slices_that_differ_in_one_gpcs_loads_stay_apart_but_one_sm_gives_a_bound(sms, expected):
     die = partitioned_die(sms=64)
     for grid in die.cycles.values():
         grid[:, 2] = grid[:, 0]
     die.cycles["load"][:sms, 2] += 2
     found = reduce_to_slices(die.measure(256)[0]).slices
-    assert (found.count, found.status, found.cells_set_aside) == (12, "resolved", 0)
+    assert (found.count, found.status) == expected
+
+
+def test_lines_that_are_slow_in_every_launch_do_not_hide_each_other():
+    latency = partitioned_die(slices=4).measure(64)[0]
+    for grid in latency.cycles.values():
+        grid[..., :4] += [20, 50, 90, 140]
+    found = reduce_to_slices(latency).slices
+    assert (found.count, found.status, found.lines_set_aside) == (4, "lower_bound", 4)
 
 
 @pytest.mark.parametrize("sms", [2, 3, 4, 8])

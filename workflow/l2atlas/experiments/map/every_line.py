@@ -103,7 +103,7 @@ def _undisturbed(three: list[_Sweep]) -> Ints:
     closest = np.take_along_axis(windows, np.abs(errors).argmin(axis=0)[None], axis=0)[0]
     outlying = np.abs(np.median(errors, axis=0)) > _OUTLIER_CYCLES
     escaped = np.abs(errors).min(axis=0) <= _OUTLIER_CYCLES / 2
-    return np.where(outlying & escaped, closest, np.sort(windows, axis=0)[1])
+    return np.asarray(np.where(outlying & escaped, closest, np.sort(windows, axis=0)[1]))
 
 
 def _steady_sweeps(sweep: Callable[[], _Sweep], count: int) -> list[_Sweep]:

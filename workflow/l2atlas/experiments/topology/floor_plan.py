@@ -54,4 +54,5 @@ def _predictions(cycles: Floats, known: Mask) -> list[Floats]:
 def _without_geometry(cycles: Floats, rng: np.random.Generator) -> Floats:
     """The additive model, plus a shuffled rank-1 term."""
     fit = fit_low_rank(cycles, 1)
-    return fit.predict(0) + np.outer(rng.permutation(fit.u[0]), rng.permutation(fit.v[0]))
+    shuffled = np.outer(rng.permutation(fit.u[0]), rng.permutation(fit.v[0]))
+    return np.asarray(fit.predict(0) + shuffled)

@@ -12,26 +12,23 @@ from l2atlas.models.slices.slice_count import FALSE_ALARM, MAX_SLICES
 # An outlier is beyond both limits. On Hopper no clean reading is a cycle from its slice's median.
 _OUTLIER_OVER_NOISE = 6.0
 _OUTLIER_CYCLES = 1.0
-_MAX_SPIKES = 0.1  # As a share of a line's cells. Hopper's slices differ in an eighth or more.
+# As a share of a line's cells. Two slices of an H100 can differ in just the loads of one GPC.
+_MAX_SPIKES = 0.05
 _CHANCE_LINES = 2  # So many lines of a slice may have the same spike by chance.
 
 
 def join_spiked_groups(profiles: Floats, labels: Ints, noise: float) -> tuple[Ints, bool]:
     """New labels, and whether a group that was joined to another could have been a slice.
 
-    Spikes survive the median if there is a single launch, or if they recur in the same cell. They
-    show as a small group that matches a larger one but for a few cells. In a map that has such
-    spikes, a group of any size may be made of them.
+    Spikes survive the median if there is a single launch, or if they recur in the same cell. So a
+    group joins the largest that it matches but for a few cells.
     """
     sizes, cells = np.bincount(labels), profiles.shape[1]
     if len(sizes) > MAX_SLICES:
         return labels, False
     centres, target = group_means(profiles, labels), np.arange(len(sizes))
-    small = max(_CHANCE_LINES, np.median(sizes[labels]) / 3)
     absorbed: list[int] = []
     for group in np.argsort(sizes, kind="stable"):
-        if sizes[group] > small and not absorbed:
-            break
         residuals = centres - centres[group]
         spikes = np.abs(residuals) > _OUTLIER_OVER_NOISE * noise
         distances = np.sqrt(np.mean(np.where(spikes, 0, residuals) ** 2, axis=1))
@@ -45,14 +42,16 @@ def join_spiked_groups(profiles: Floats, labels: Ints, noise: float) -> tuple[In
 
 
 def outlying_lines(labels: Ints, has_spikes: bool) -> Mask:
-    """Lone lines, if every slice should have several; in a map with spikes, lone pairs too."""
+    """Lone lines and pairs, if the map has spikes or every slice should have more lines."""
     from scipy.special import bdtr
 
     sizes = np.bincount(labels)
     if has_spikes and sizes.max() > _CHANCE_LINES:
         return np.asarray(sizes[labels] <= _CHANCE_LINES)
-    chance_of_a_lone_line = len(sizes) * bdtr(1, len(labels), 1 / len(sizes))
-    return np.asarray((sizes[labels] == 1) & (chance_of_a_lone_line < FALSE_ALARM))
+    # Lone lines would inflate a count of the groups, so take the size of the typical line's group.
+    slices = len(labels) / np.median(sizes[labels])
+    improbable = slices * bdtr(sizes, len(labels), 1 / slices) < FALSE_ALARM
+    return np.asarray((improbable & (sizes <= _CHANCE_LINES))[labels])
 
 
 def impute_outliers(
