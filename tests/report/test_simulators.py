@@ -143,6 +143,18 @@ def test_measured_sets_replace_assumed_ones(h200, exported, sets, ways, policy, 
     assert die["accel_sim"]["assumed"][1:] == assumed
 
 
+def test_the_set_hash_and_the_tlb_reach_the_file(h200, exported):
+    model = {"sets": 8, "rules": {"ways": 4, "policy": "lru"}, "address_map": {"partner": [1, 0]}}
+    sets = Findings([Quantity("set_hash_accuracy", "fraction", 0.999)], model=model)
+    levels = [{"level": 1, "entries": 16}]
+    die, _ = exported(
+        replace(h200["map"], experiment="sets", findings=sets),
+        replace(h200["map"], experiment="tlb", findings=Findings(tables={"levels": levels})),
+    )
+    assert die["address_map"] == {"partner": [1, 0], "accuracy": 0.999}
+    assert die["tlb"] == {"levels": levels}
+
+
 def hash_over(mapped, slices, clock=1.0):
     """A hash whose row `s` is slice `s`, with the latencies of these slices of a map."""
     table = np.repeat(np.arange(len(slices))[:, None], 2, axis=1)
