@@ -33,10 +33,11 @@ def test_one_that_only_analyses_reaches_the_summary_and_the_page(project):
     (experiments / "tally").mkdir()
     for name, source in PARTS.items():
         (experiments / f"tally/{name}.py").write_text(source)
+    (experiments / "tally/statements.j2").write_text("It counts {{ text.tally }}.")
     table = experiments / "__init__.py"
     table.write_text(table.read_text().replace("NAMES = (", 'NAMES = ("tally",', 1))
     save_map(project.folder / "results/raw", partitioned_die(sms=8, slices=4), 0, lines=16)
 
     project.snakemake("all", config=["experiments=tally", "tally={analysis: {factor: 3}}"])
     assert [(r["quantity"], r["value"]) for r in project.table("summary.csv")] == [("tally", "24")]
-    assert "How many?" in (project.folder / "results/report/tally.html").read_text()
+    assert "It counts 24." in (project.folder / "results/report/tally.html").read_text()

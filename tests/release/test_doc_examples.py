@@ -53,12 +53,13 @@ def test_links_lead_somewhere():
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
-    assert not broken
+    assert not broken, "\n".join(broken)
 
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+    texts = (re.sub(r"\]\(.*?\)|[^\w -]", "", heading) for heading in headings)
+    return {text.lower().replace(" ", "-") for text in texts}
 
 
 def test_an_observation_opens_as_the_page_shows():
