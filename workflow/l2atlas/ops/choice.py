@@ -35,8 +35,13 @@ def _covering(in_flight: int, **options: Any) -> KernelVariant:
 # flight follow the load. Where there is no entry, the op makes one plain pass.
 _PLAIN: _Table = {
     "take words": {
-        3: {inf: _covering(2, kept=0.45)},
-        16: {_FITS: _covering(1, kept=0.45), inf: _covering(8, passes=16, kept=0.2)},
+        3: {_FITS: _covering(2, kept=0.45), inf: _covering(2, kept=0.3)},
+        16: {
+            _FITS: _covering(1, kept=0.45),
+            1.45: _covering(8, passes=8, kept=0.2),
+            3: _covering(4, passes=16, kept=0.2),
+            inf: _covering(8, passes=16, kept=0.45),
+        },
         inf: {_FITS: _covering(1, kept=0.45), inf: _covering(16, passes=16)},
     },
     "scatter_add words": {
@@ -49,12 +54,14 @@ _PLAIN: _Table = {
             _FITS: None,
             0.95: _covering(2, passes=2, apart=True),
             1.4: _covering(2, passes=3, apart=True),
-            3: _covering(2, passes=4, apart=True),
+            1.8: _covering(2, passes=4, apart=True),
+            3: _covering(2, passes=5, apart=True),
         },
     },
     "embedding_bag long and wide": {
         1: {0.7: _resident(8, sorts=True), inf: _covering(8, kept=0.6)},
         2.5: {inf: _resident(4, sorts=True)},
+        16: {1.45: _covering(2, sorts=True), inf: _resident(2, sorts=True)},
         inf: {inf: _covering(2, sorts=True)},
     },
     "embedding_bag": {1: {inf: _covering(4, kept=0.6)}},
@@ -63,23 +70,25 @@ _PLAIN: _Table = {
 _PARTITIONED: _Table = {
     "take words": {
         1.5: {},
+        3: {1: None, 1.8: _resident(4, kept=0.9)},
         6: {_FITS: None, 1.8: _resident(4, kept=0.9)},
         24: {_FITS: None, 1.45: _resident(4, 1024, kept=0.75)},
         inf: {_FITS: None, 1.25: _resident(1, 1024, kept=0.75)},
     },
     "scatter_add words": {
         1.5: {},
-        4: {_FITS: None, 0.95: _resident(4)},
+        4: {_FITS: None, 0.85: _resident(4)},
         8: {_FITS: None, 1.45: _resident(8, passes=4, prefetches=True)},
         16: {
             _FITS: None,
             0.7: _resident(4, 1024, passes=2),
             0.85: _resident(16, 1024, passes=3, prefetches=True),
             1: _resident(16, 1024, passes=4, prefetches=True),
-            2.05: _resident(16, 1024, passes=8, prefetches=True, kept=0.9),
+            1.45: _resident(16, 1024, passes=8, prefetches=True, kept=0.9),
+            2.05: _resident(16, 1024, passes=16, prefetches=True, kept=0.9),
         },
     },
-    "embedding_bag long and wide": {0.5: {}, 1.1: {1.05: None, 2.05: _covering(8, kept=0.9)}},
+    "embedding_bag long and wide": {0.5: {}, 1.1: {1.2: None, 2.05: _covering(8, kept=0.9)}},
 }
 
 

@@ -31,7 +31,8 @@ def partitions_of(gpu: Gpu, pointer: int, size: int, stream: int) -> bytes | Non
     if failed:  # Not CUDA's memory: some systems let kernels use the host's own.
         return None
     # An address can come back on other physical pages, but an allocation's id never does.
-    known = _known(allocation, pointer // gpu.page_bytes, (pointer + size - 1) // gpu.page_bytes)
+    page_bytes = gpu.page_bytes
+    known = _known(int(allocation), pointer // page_bytes, (pointer + size - 1) // page_bytes)
     if not known.partitions and time.monotonic() >= known.next_try and not is_capturing(stream):
         try:
             with using(as_cupy_stream(stream)):
