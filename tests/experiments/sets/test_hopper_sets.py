@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from l2atlas.errors import NotSupportedError
+from l2atlas.experiments.sets.rules import simulate_as_played
 from l2atlas.gpu import trace_player
 from l2atlas.models.cache import workloads
 from l2atlas.models.cache.address_map import AddressMap, Places
@@ -74,7 +75,7 @@ def agreements(rules):
     columns = (saved[name].astype(int) for name in ("line", "sec", "op", "home", "side", "cycles"))
     for lines, sectors, ops, homes, sides, cycles in zip(*columns, strict=True):
         trace = Trace(lines * 128 + sectors * 32, ops, sides)
-        levels = simulate(rules, trace, Places(homes, homes, 1 - homes), full=True)
+        levels = simulate_as_played(rules, trace, Places(homes, homes, 1 - homes))
         right = levels == levels_of(cycles, ops, homes != sides, reference)
         yield np.isin(ops, (STORE, ATOMIC)).any(), right[ops != STORE].mean()
 
@@ -82,7 +83,7 @@ def agreements(rules):
 def test_the_rules_predict_every_load_and_nearly_all_among_writes():
     scores = list(agreements(Rules(16, "lru", 7, 3, 64)))
     assert min(score for writes, score in scores if not writes) == 1
-    assert np.mean([score for writes, score in scores if writes]) > 0.995
+    assert np.mean([score for writes, score in scores if writes]) > 0.999
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,9 @@ def analyse(job: AnalysisJob) -> Findings:
         part("reference"), "case"
     )
     dirty_ways, persisting = _dirty_ways(part("dirty")), _persisting(part("survivors"))
-    measured = Rules(ways, "lru", dirty_ways or ways, persisting[0]["ways"], LINE_BYTES)
+    measured = Rules(
+        ways, "lru", ways if dirty_ways is None else dirty_ways, persisting[0]["ways"], LINE_BYTES
+    )
     rules, policies = choose_rules(part("one_set"), reference, measured)
     on_loads = max(
         row["agreement"] for row in policies if row["trace"] == "loads" and not row["far_lines"]

@@ -134,7 +134,8 @@ def _groups(missed: Mask, ways: int) -> Ints | None:
 
     One more line in a full set evicts the oldest, whose miss evicts the next, and so on.
     """
-    signatures, kind = np.unique(missed.T, axis=0, return_inverse=True)
+    _, first, kind = np.unique(np.packbits(missed.T, axis=1), True, True, axis=0)
+    signatures = missed.T[first]
     if len(signatures) < 2 or missed.shape[1] < ways:
         return None
     tree = linkage(signatures, "average", metric="hamming")

@@ -14,6 +14,14 @@ from l2atlas.models.cache.workloads import LOAD, SECTOR_BYTES, STORE, Trace
 from l2atlas.sizes import LINE_BYTES
 
 
+def simulate_as_played(rules: Rules, trace: Trace, places: Places) -> Ints:
+    """The probe starts from a full cache, and stores a sector in two halves, which L2 sees as two
+    accesses. That matters, because each access may write a line back."""
+    steps = np.repeat(np.arange(len(trace.ops)), 1 + (trace.ops == STORE))
+    played = Trace(*(of[steps] for of in trace)), Places(*(of[steps] for of in places))
+    return simulate(rules, *played, full=True)[np.diff(steps, prepend=-1) > 0]
+
+
 def choose_rules(
     traces: Columns, reference: Mapping[str, Ints], rules: Rules
 ) -> tuple[Rules, Rows]:
@@ -25,7 +33,7 @@ def choose_rules(
         ops, far = np.where(plain, LOAD, rows["op"]), rows["home"] > 0
         trace = Trace(rows["line"].astype(np.int64) * SECTOR_BYTES, ops, 0 * ops)
         # The set under test is number 0: the home of the near lines, and of the far ones' copies.
-        predicted = simulate(rules, trace, Places(far * 1, rows["home"], 0 * ops), full=True)
+        predicted = simulate_as_played(rules, trace, Places(far * 1, rows["home"], 0 * ops))
         right = predicted == levels_of(rows["value"], rows["op"], far, reference)
         agreement = float(right[rows["op"] != STORE].mean())
         table.append(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from l2atlas.arrays import Ints, Mask
+from l2atlas.experiments.sets.rules import simulate_as_played
 from l2atlas.models.cache.address_map import AddressMap, Places
 from l2atlas.models.cache.fully_associative import simulate_fully_associative
 from l2atlas.models.cache.levels import DRAM, FAR, NEAR, levels_of
@@ -47,7 +48,7 @@ class Predictor:
             same = levels[len(levels) - len(measured) :] == measured
             return np.asarray(same[ops[kept] != STORE])
 
-        model, everything = simulate(rules, trace, places, full=True), np.ones(len(far), np.bool_)
+        model, everything = simulate_as_played(rules, trace, places), np.ones(len(far), np.bool_)
         sampled = self._sampled[places.home // sets]
         part, at = Trace(*(of[sampled] for of in trace)), Places(*(of[sampled] for of in places))
         lines = part.addresses // LINE_BYTES
@@ -59,7 +60,7 @@ class Predictor:
             "model": right(model, median, everything),
             "one_launch": right(model, one_launch, everything),
             "fully_associative": right(without_sets, median, sampled),
-            "shuffled_sets": right(simulate(rules, part, moved, full=True), median, sampled),
+            "shuffled_sets": right(simulate_as_played(rules, part, moved), median, sampled),
         }
 
     def capacity_curve(self, sizes: Ints) -> Iterator[dict[str, float]]:

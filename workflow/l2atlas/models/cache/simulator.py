@@ -117,12 +117,11 @@ def _play(
             found += cache[row, position] & flags == value
         return found
 
-    def write_back(row: int, op: int, at: int) -> None:
+    def write_back(row: int) -> None:
         """An access cleans one line at most: the oldest, or one that exceeds the limit."""
         line = oldest(row, _LAST, 0)
         if not cache[row, line] & _DIRTY:
-            new = op == STORE and (at < 0 or not cache[row, at] & _DIRTY)
-            if count(row, _DIRTY | _LAST, _DIRTY) + new <= dirty_ways:
+            if count(row, _DIRTY | _LAST, _DIRTY) <= dirty_ways:
                 return
             line = oldest(row, _DIRTY | _FIRST, _DIRTY | _FIRST)
             line = oldest(row, _DIRTY | _LAST, _DIRTY) if line < 0 else line
@@ -140,7 +139,7 @@ def _play(
             victim = oldest(row, _LAST | _DIRTY, 0) if victim < 0 else victim
             victim = max(oldest(row, _LAST, 0), 0) if victim < 0 else victim
         if flags & _DIRTY:
-            write_back(row, op, at)
+            write_back(row)
 
         word = line << _LINE_SHIFT if at < 0 else cache[row, at]
         hit = word & needed == needed
@@ -158,8 +157,10 @@ def _play(
             cache[row, oldest(row, _LAST, _LAST)] &= ~_LAST
         return bool(hit)
 
-    def invalidate(row: int, line: int) -> None:
+    def invalidate(row: int, line: int, passes_through: bool) -> None:
         at = oldest(row, _EMPTY, line << _LINE_SHIFT)
+        if at >= 0 or passes_through:
+            write_back(row)
         if at >= 0:
             for position in range(at, ways - 1):
                 cache[row, position] = cache[row, position + 1]
@@ -181,6 +182,6 @@ def _play(
                 continue
             needed = fill
         elif op in (STORE, ATOMIC) and copies[i] != homes[i]:
-            invalidate(copies[i], line)
+            invalidate(copies[i], line, bool(far[i]))
         levels[i] = DRAM if not touch(homes[i], line, needed, fill, op) else FAR if far[i] else NEAR
     return levels
