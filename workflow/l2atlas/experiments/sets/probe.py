@@ -27,7 +27,7 @@ from l2atlas.mapping.hash_learning import confirmed_labeller, label_pages
 from l2atlas.mapping.memory import borrow
 from l2atlas.mapping.sampling import map_slices
 from l2atlas.models.cache.address_map import AddressMap
-from l2atlas.models.cache.set_fitting import fit_set_hash
+from l2atlas.models.cache.set_fitting import SetFit, fit_set_hash
 from l2atlas.models.cache.set_hash import UNKNOWN, Layout
 from l2atlas.models.cache.workloads import KINDS, SECTOR_BYTES, STRIDE_LINES, workload
 from l2atlas.models.hashes.hash_fitting import fit_hash
@@ -66,15 +66,18 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
     parts += _survivors(job, sliced, one_set)
     facts: dict[str, Any] = {"slices": len(found.lines), "sets": found.sets, "ways": found.ways}
 
-    training = np.arange(_TRAINING_PAGES * page_lines)
+    pages = _consecutive_pages(sliced)
+    training = np.arange(pages.start * page_lines, pages.stop * page_lines)
     labels = _label_levels(found, training, partners)
     try:
-        address_map, scored = _fit_and_score(job, sliced, found, labels, partners)
+        partner = np.arange(len(found.lines)) if partners is None else partners
+        fit = fit_set_hash(Layout(sliced.hash, found.sets), sliced.keys[pages], labels, partner)
+        address_map, scored = _key_and_label(job, sliced, found, fit, partner)
         traces = list(_whole_cache_traces(job, bench, address_map.pair_of_slice))
     except NotSupportedError as reason:
         # The labels of one slice stay for whoever looks for another form.
-        first = training[bench.slice_of_line[training] == 0]
-        parts.append(rows("training", line=first, value=labels[0, first]))
+        first = bench.slice_of_line[training] == 0
+        parts.append(rows("training", line=training[first], value=labels[0, first]))
         yield Measurement(stack_rows(parts), facts | {"no_hash": str(reason)})
         return
     facts |= {"address_map": address_map.to_plain(), "traces": []}
@@ -153,19 +156,20 @@ def _label_levels(found: EvictionSets, lines: Ints, partners: Ints | None) -> In
     return np.array([found.label(lines), *copies])
 
 
-def _fit_and_score(
-    job: ProbeJob[Settings],
-    sliced: Sliced,
-    found: EvictionSets,
-    labels: Ints,
-    partners: Ints | None,
+def _consecutive_pages(sliced: Sliced) -> slice:
+    """Training pages whose rotations follow each other, as those of contiguous memory do."""
+    rotations = sliced.keys[: sliced.search_pages] // sliced.hash.columns
+    blocks = sliced.hash.page_bytes >> sliced.hash.block_shift
+    follows = (np.diff(rotations) - blocks) % sliced.hash.modulus == 0
+    first = int(np.convolve(follows, np.ones(_TRAINING_PAGES - 1), "valid").argmax())
+    return slice(first, first + _TRAINING_PAGES)
+
+
+def _key_and_label(
+    job: ProbeJob[Settings], sliced: Sliced, found: EvictionSets, fit: SetFit, partner: Ints
 ) -> tuple[AddressMap, list[Columns]]:
     """The map of the scored pages, and the measured sets of lines that gave it no key."""
     bench, rng = sliced.bench, job.rng("scored lines")
-    partner = np.arange(len(found.lines)) if partners is None else partners
-    fit = fit_set_hash(
-        Layout(sliced.hash, found.sets), sliced.keys[:_TRAINING_PAGES], labels, partner
-    )
 
     def named(measured: Ints, holders: Ints) -> Ints:
         return np.where(measured == UNKNOWN, UNKNOWN, fit.names[holders, measured])
@@ -184,7 +188,9 @@ def _fit_and_score(
     keys, _ = fit.hash.find_keys(slice_keys, key_lines * LINE_BYTES, key_sets)
 
     holders = slices[scored], partner[slices[scored]]
-    measured = _label_levels(found, bench.search_lines + scored, partners)
+    measured = _label_levels(
+        found, bench.search_lines + scored, partner if len(bench.sms) > 1 else None
+    )
     parts = [
         rows("scored_lines", setting=level, line=scored, value=named(sets, holders[level]))
         for level, sets in enumerate(measured)

@@ -51,11 +51,13 @@ class CacheModel:
         if partitions.max(initial=0) > (last := self.address_map.partition_of_slice.max()):
             raise InputError(f"partition must be from 0 to {last}")
         names = np.ravel(ops)
-        codes = np.select([names == name for name in OPS], range(len(OPS)), -1)
+        codes = np.zeros(len(names), np.int8)
+        others = np.flatnonzero(names != OPS[0])  # Comparing text is slow, and most ops are loads.
+        other_names = names[others]
+        codes[others] = np.select([other_names == name for name in OPS], range(len(OPS)), -1)
         if np.any(codes < 0):
-            raise InputError(
-                f"there is no op {str(names[codes.argmin()])!r}; there is {', '.join(OPS)}"
-            )
+            unknown = str(names[codes.argmin()])
+            raise InputError(f"there is no op {unknown!r}; there is {', '.join(OPS)}")
         if {len(codes), len(partitions)} - {1, len(offsets)}:
             raise InputError("ops and partition must each be one value, or one for each address")
         trace = Trace(offsets, np.broadcast_to(codes, offsets.shape), partitions)

@@ -106,10 +106,10 @@ def _play(
 
     def oldest(row: int, flags: int, value: int) -> int:
         """The last position at which these flags have this value, or -1."""
-        found = -1
-        for position in range(ways):
-            found = position if cache[row, position] & flags == value else found
-        return found
+        position = ways - 1
+        while position >= 0 and cache[row, position] & flags != value:
+            position -= 1
+        return position
 
     def count(row: int, flags: int, value: int) -> int:
         found = 0
@@ -135,7 +135,7 @@ def _play(
             flags |= cache[row, position]
         victim = ways - 1
         if at < 0 and flags & (_FIRST | _LAST | _DIRTY) and cache[row, victim] != _EMPTY:
-            victim = oldest(row, _FIRST | _DIRTY, _FIRST)
+            victim = oldest(row, _FIRST | _DIRTY, _FIRST) if flags & _FIRST else -1
             victim = oldest(row, _LAST | _DIRTY, 0) if victim < 0 else victim
             victim = max(oldest(row, _LAST, 0), 0) if victim < 0 else victim
         if flags & _DIRTY:
@@ -158,9 +158,14 @@ def _play(
         return bool(hit)
 
     def invalidate(row: int, line: int, passes_through: bool) -> None:
+        """A far atomic passes through the copy's set even if there is no copy."""
         at = oldest(row, _EMPTY, line << _LINE_SHIFT)
-        if at >= 0 or passes_through:
-            write_back(row)
+        if at < 0 and not passes_through:
+            return
+        marked = oldest(row, _FIRST | _DIRTY, _FIRST)
+        if at < 0 and marked >= 0 and cache[row, ways - 1] != _EMPTY:
+            cache[row, marked] &= ~_FIRST  # A miss would have evicted this line.
+        write_back(row)
         if at >= 0:
             for position in range(at, ways - 1):
                 cache[row, position] = cache[row, position + 1]
