@@ -10,6 +10,7 @@ import argparse
 import numpy as np
 
 import l2atlas
+from l2atlas.models.cache.cache_model import CacheModel
 
 SHARES = np.arange(11) / 10
 LINE_BYTES, THREADS, PASSES = 128, 1024, 4
@@ -33,8 +34,7 @@ extern "C" __global__ void read(const uint4* data, long long count, long long ke
 """
 
 
-def predicted_dram_shares(device: str, size: int) -> list[float]:
-    model = l2atlas.load().cache_model(device)
+def predicted_dram_shares(model: CacheModel, size: int) -> list[float]:
     addresses = np.tile(np.arange(0, size, LINE_BYTES), PASSES)
     # A block reads 16 bytes a thread at a time, and about every other block is in each partition.
     partitions = (
@@ -75,7 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("--mib", type=int, default=64, help="the size of the buffer")
     parser.add_argument("--gpu", action="store_true", help="also time a pass on the GPU")
     options = parser.parse_args()
-    predicted = predicted_dram_shares(options.device, options.mib << 20)
+    predicted = predicted_dram_shares(l2atlas.load().cache_model(options.device), options.mib << 20)
     timed = measured_microseconds(options.mib << 20) if options.gpu else None
     for row, share in enumerate(SHARES):
         suffix = f", {timed[row]:.1f} us a pass" if timed else ""

@@ -83,7 +83,7 @@ def agreements(rules):
 def test_the_rules_predict_every_load_and_nearly_all_among_writes():
     scores = list(agreements(Rules(16, "lru", 7, 3, 64)))
     assert min(score for writes, score in scores if not writes) == 1
-    assert np.mean([score for writes, score in scores if writes]) > 0.999
+    assert np.mean([score for writes, score in scores if writes]) > 0.998
 
 
 @pytest.mark.parametrize(

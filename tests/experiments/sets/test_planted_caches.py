@@ -1,19 +1,21 @@
 """The whole experiment, from its probe to the cache model, on small planted caches."""
 
+import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import l2atlas
 from l2atlas.arrays import flatten_grid
 from l2atlas.errors import InputError
 from l2atlas.experiments import describe
 from l2atlas.experiments.sets.bench import line_steps
-from l2atlas.models.cache.cache_model import CacheModel
 from l2atlas.observations import store
 from tests.experiment_runs import analysed, figure_names, measure, said
 from tests.fake_gpu.probes import observed
 from tests.planted_sets import PlantedL2, plug_in
+from tests.project import ROOT
 
 
 def found_on(l2, folder):
@@ -40,9 +42,17 @@ def lru(tmp_path_factory):
     return found_on(PlantedL2(), tmp_path_factory.mktemp("lru"))
 
 
+def loaded(result, folder):
+    result.save(folder / "models" / result.device / result.run / "sets.json")
+    (folder / "tables/sets").mkdir(parents=True)
+    sources = f"device,run,origin\n{result.device},{result.run},{result.origin}\n"
+    (folder / "tables/sets/sources.csv").write_text(sources)
+    return l2atlas.load(folder).cache_model(result.device)
+
+
 @pytest.fixture(scope="module")
-def model(lru):
-    return CacheModel.from_plain(lru.findings.model)
+def model(lru, tmp_path_factory):
+    return loaded(lru, tmp_path_factory.mktemp("results"))
 
 
 def shape(result):
@@ -72,7 +82,7 @@ def test_another_shape_and_policy_with_one_partition(tmp_path):
     result = found_on(l2, tmp_path)
     assert shape(result) == (16, 6, 3, 2, "fifo")
     assert result.findings.value("set_hash_accuracy") == 1
-    assert set(CacheModel.from_plain(result.findings.model).simulate([0, 0])) == {"dram", "near"}
+    assert set(loaded(result, tmp_path).simulate([0, 0])) == {"dram", "near"}
 
 
 def test_without_a_hash_the_rest_is_still_reported(tmp_path):
@@ -80,6 +90,8 @@ def test_without_a_hash_the_rest_is_still_reported(tmp_path):
     assert shape(result) == (24, 4, 2, 1, "lru")
     assert result.findings.value("cache_model_accuracy") is None
     assert "There is no set hash" in said(result)
+    with pytest.raises(InputError, match="has no cache model: no parities"):
+        loaded(result, tmp_path)
     assert figure_names(result) == ["capacity", "accuracy"]
 
 
@@ -114,6 +126,15 @@ def test_a_far_line_is_copied_by_a_load_and_not_by_an_atomic(model):
     other = 1 - model.locate([0])["partition"][0]
     levels = model.simulate([0] * 5, ["load", "load", "atomic", "load", "load"], other)
     assert levels.tolist() == ["dram", "near", "far", "far", "near"]
+
+
+def test_the_example_finds_that_marking_part_of_a_large_buffer_saves_misses(model):
+    example = runpy.run_path(str(ROOT / "examples/evict_first_share.py"))
+    none_marked, *_, all_marked = shares = example["predicted_dram_shares"](
+        model, 2 * PlantedL2().l2_bytes
+    )
+    assert none_marked == all_marked == 1
+    assert min(shares) < 0.9
 
 
 def test_an_empty_trace_and_a_huge_address_are_simulated(model):
