@@ -226,7 +226,7 @@ def _without_clock(lines: Floats, nuisance: _Nuisance) -> Floats:
 
 def _without_common_shape(lines: Floats) -> Floats:
     """Most of the mean shape is removed, and with it most of any drift."""
-    count = lines.shape[-2]
+    count: int = lines.shape[-2]
     return lines - 0.8 * count / (count + 8) * _shape(lines.mean(axis=-2, keepdims=True))
 
 

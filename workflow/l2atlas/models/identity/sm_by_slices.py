@@ -86,8 +86,11 @@ class AnyPagesClassifier:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        arrays = {key: np.array(value) for key, value in plain.items() if isinstance(value, list)}
-        return cls(**plain | arrays)
+        fields: dict[str, Any] = {
+            key: np.array(value) if isinstance(value, list) else value
+            for key, value in plain.items()
+        }
+        return cls(**fields)
 
     def predict(self, quarters: Floats) -> Ints:
         """The likeliest SM, from [probe, line, quarter]."""
