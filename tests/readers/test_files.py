@@ -104,7 +104,7 @@ def test_a_cell_that_another_rep_has_is_a_warning(saved, capsys):
 
 
 MISTAKES = {
-    "empty cell": (with_row(5, "0,384,atomic,0,"), "row 5: the cell of 'cycles' is missing"),
+    "empty cell": (with_row(5, "0,384,atomic,0,"), "row 5, column 'cycles': '' is missing"),
     "short row": (with_row(5, "0,384,atomic"), "row 5 has 3 cells"),
     "row after a title and blanks": (
         "Title\n\n" + with_row(3, "\n# note\n \n0,128,atomic,0,n/a"),
@@ -112,7 +112,7 @@ MISTAKES = {
     ),
     "null in parquet": (
         TABLE.assign(cycles=TABLE.cycles.where(TABLE.index != 6)).to_parquet(),
-        "row 7: the cell of 'cycles' is missing",
+        "row 7, column 'cycles': '' is missing",
     ),
     "a pair never timed": (
         as_csv(TABLE.query("not (sm == 6 and address == 256)")),
@@ -122,12 +122,12 @@ MISTAKES = {
     "two decimal marks": (with_row(9, '0,896,atomic,0,"281,5"'), "row 9.* is ambiguous"),
     "no rep column": (as_csv(TABLE.drop(columns="rep")), "rows 2 and 162 .* column `rep`"),
     "a row twice": (CLEAN + CLEAN.splitlines()[1], "rows 2 and 642 .* Remove one"),
-    "rep is a row number": (as_csv(TABLE.assign(rep=TABLE.index)), "most cells of the 640 reps"),
+    "rep is a row number": (as_csv(TABLE.assign(rep=TABLE.index)), "most cells of the map's 640 reps"),
     "two latencies": (as_csv(TABLE.assign(latency=1)), "both 'cycles' and 'latency'"),
     "a latency with no unit": (as_csv(TABLE.assign(latency_per_load=150)), "both 'cycles' and"),
     "a spreadsheet's error": ("cycles,bytes\n30,65536\n#DIV/0!,131072\n", "row 3.*not a number"),
     "an open quote": ('bytes,cycles,note\n65536,30,"a\n131072,30,b\n', "row 2 opens a quote"),
-    "no latency": (as_csv(TABLE.drop(columns="cycles")), "no column `cycles` among 'sm'"),
+    "no latency": (as_csv(TABLE.drop(columns="cycles")), "no column `cycles` among .'sm'"),
     "no header": (as_csv(header=False), "no column `sm`"),
     "ns in the header": (CLEAN.replace("cycles", "latency (ns)"), "row 2.* wrong unit, ns"),
     "ns in a cell": (with_row(4, "0,256,atomic,0,140 ns"), "row 4.* wrong unit"),

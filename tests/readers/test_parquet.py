@@ -39,5 +39,5 @@ def test_long_labels_are_refused_by_their_decoded_size(saved, monkeypatch, encod
 def test_a_nested_column_matters_only_if_it_is_needed(saved):
     path = saved(with_labels([[1, 2]] * ROWS))
     assert len(read_map(path).sms) == 64
-    with pytest.raises(InputError, match="'label' is missing"):
+    with pytest.raises(InputError, match="'label': '' is missing"):
         read_map(path, ReadOptions.parse(["rep=label"]))

@@ -88,7 +88,7 @@ def test_two_series_that_are_sorted_together_are_refused(saved):
 
 
 def test_an_absent_series_is_answered_with_those_there(saved):
-    with pytest.raises(InputError, match=r"no row has 'huge' .* holds 'big one', 'small'"):
+    with pytest.raises(InputError, match=r"no row has 'huge' .* holds \['big one', 'small'"):
         levels(saved(SEVERAL["gpu"][1]), "gpu=huge")
     with pytest.raises(InputError, match="no row has '3' in column 'sweep'"):
         levels(saved(SEVERAL["joined files"][1]), "sweep=3")

@@ -8,10 +8,12 @@ import pandas as pd
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.readers.headers import CYCLE_UNITS, TIME_UNITS
-from l2atlas.readers.layout import GROUP_MARKS
 from l2atlas.readers.options import BYTES_PER_UNIT, Column
 from l2atlas.sizes import KIB, SECTOR_BYTES
 
+_GROUP_MARK = "[ '\u2019_\u00a0\u202f\u2009]"
+_DIGITS = f"[.]?[0-9][0-9.,]*({_GROUP_MARK}[0-9]{{3}})*([.,][0-9]*)?([eE][+-]?[0-9]+)?"
+NUMBER = f"0[xX][0-9a-fA-F]+|[+-]?{_DIGITS}( ?[A-Za-zµ]{{1,6}})?"
 _LOAD, _ATOMIC = r"loads?|read|ldg?([._]\w+)*", r"atomics?|atomg?([._]\w+)*|atomic[ _]?add"
 _PLAUSIBLE_CYCLES = (10, 5000)  # The median latency of any level of any GPU lies well within this.
 _IN_CYCLES = "Give SM cycles per operation, or the SM clock, as in --columns cycles=2:ns@1410MHz."
@@ -20,9 +22,8 @@ _IN_CYCLES = "Give SM cycles per operation, or the SM clock, as in --columns cyc
 def require(cells: pd.Series, good: Any, problem: str) -> None:
     """Refuse the first cell that is not good."""
     if not np.all(good):
-        at = int(np.argmin(good))
-        cell = cells.iloc[at][:40]
-        raise InputError(f"row {cells.index[at]}, column {cells.name!r}: {cell!r} {problem}")
+        row, cell = next(cells.iloc[int(np.argmin(good)) :].items())
+        raise InputError(f"row {row}, column {cells.name!r}: {cell[:40]!r} {problem}")
 
 
 def operations(cells: pd.Series) -> Ints:
@@ -33,28 +34,26 @@ def operations(cells: pd.Series) -> Ints:
 
 
 def integers(cells: pd.Series, may_be_bare_hex: bool = False) -> Ints:
-    distinct = cells.drop_duplicates()
-    texts = distinct.str.normalize("NFKC").str.lower()
     # One word among decimal numbers is an error, and no reason to read them all as hex.
-    lettered = texts.str.contains("[a-df]").sum()
-    if may_be_bare_hex and lettered > 1 and texts.str.fullmatch("[0-9a-f]+").all():
-        texts = "0x" + texts
-    values = min(_readings(distinct, _without_hex(texts)), key=lambda found: np.any(found % 1))
-    require(distinct, (values >= 0) & (values % 1 == 0), "is not a whole number of zero or more")
-    require(distinct, values < 2**53, "is too large")
-    return np.asarray(values.astype(np.int64)[cells.factorize()[0]])
+    texts = cells.drop_duplicates().str.lower()
+    is_hex = texts.str.contains("[a-df]").sum() > 1 and texts.str.fullmatch("[0-9a-f]+").all()
+    readings, units = _numbers("0x" + cells if may_be_bare_hex and is_hex else cells)
+    values = min(readings, key=lambda found: np.any(found % 1))
+    require(cells, (values >= 0) & (values % 1 == 0) & (units == ""), "is not a whole number")
+    require(cells, values < 2**53, "is too large")
+    return values.astype(np.int64)
 
 
 def sizes(cells: pd.Series, column: Column, cycles: Floats) -> Ints:
     """In bytes, from the unit in each cell or else the column's."""
-    texts, units = _split_units(_without_hex(cells.str.normalize("NFKC").str.lower()))
-    readings, bare = _readings(cells, texts), (units == "").to_numpy()
+    readings, units = _numbers(cells)
+    bare = (units == "").to_numpy()
     units = units.mask(bare, column.unit)
     if "i" in column.unit:  # The column's KiB says that a cell's MB counts in 1024s too.
         units = units.str.replace(r"^([kmg])b?$", r"\1ib", regex=True)
     factors = np.where(bare & bool(column.factor), column.factor or 0, units.map(BYTES_PER_UNIT))
     require(cells, factors > 0, "has an ambiguous unit. Use B, KiB, MiB or GiB, or --columns.")
-    if not texts.str.contains(".", regex=False).all():
+    if not cells.str.contains(".", regex=False).all():
         clear = (factors == 1) | (readings[0] == readings[-1])
         require(cells, clear, "is ambiguous: its mark may be a decimal point, or group thousands")
     values = min(readings, key=lambda found: np.any(found[factors == 1] % 1))
@@ -73,10 +72,8 @@ def sizes(cells: pd.Series, column: Column, cycles: Floats) -> Ints:
 
 def latencies(cells: pd.Series, column: Column) -> Floats:
     is_time = column.unit in TIME_UNITS
-    has_clock = not is_time or column.factor is not None
-    require(cells, has_clock, f"has the wrong unit, {column.unit}. {_IN_CYCLES}")
-    texts, units = _split_units(cells.str.lower())
-    readings = _readings(cells, texts)
+    require(cells, column.factor or not is_time, f"has the wrong unit, {column.unit}. {_IN_CYCLES}")
+    readings, units = _numbers(cells)
     allowed = ("", column.unit) if is_time else CYCLE_UNITS
     require(cells, units.isin(allowed), f"has the wrong unit. {_IN_CYCLES}")
     require(cells, np.isfinite(readings[0]) & (readings[0] > 0), "is not a latency")
@@ -90,25 +87,22 @@ def latencies(cells: pd.Series, column: Column) -> Floats:
     return found
 
 
-def _readings(cells: pd.Series, texts: pd.Series) -> list[Floats]:
-    """The column's values under each decimal mark that fits every cell, the smaller first."""
-    texts = texts.str.replace(f"[{GROUP_MARKS}]([0-9]{{3}})", r"\1", regex=True)
+def _numbers(cells: pd.Series) -> tuple[list[Floats], pd.Series]:
+    """The values under each decimal mark that fits every cell, the smaller first, and the units."""
+    distinct, codes = cells.drop_duplicates(), cells.factorize()[0]
+    texts = distinct.str.normalize("NFKC").str.lower().str.replace("\u03bc", "µ")
+    if texts.str.startswith("0x").any():
+        texts = texts.str.replace("^0x[0-9a-f]{1,32}$", lambda h: str(int(h[0], 16)), regex=True)
+    units = texts.str.replace("^.*[^a-zµ]", "", regex=True)
+    texts = texts.str.replace(f"{_GROUP_MARK}([0-9]{{3}})| ?[a-zµ]+$", r"\1", regex=True)
     fits = {}
     for point, group in (".,", ",."):
         whole = f"([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)"
         number = f"[+-]?({whole}([{point}][0-9]*)?|[{point}][0-9]+)(e[+-]?[0-9]{{1,2}})?"
         fits[point, group] = texts.str.fullmatch(number)
-    require(cells, fits[".", ","] | fits[",", "."], "is not a number")
-    usual = max(fits, key=lambda marks: fits[marks].sum())
-    require(cells, fits[usual], f"is ambiguous: other rows have {usual[0]!r} as their decimal mark")
+    require(distinct, fits[".", ","] | fits[",", "."], "is not a number")
+    usual = max(fits.values(), key=np.sum)
+    require(distinct, usual, "is ambiguous: other rows have another decimal mark")
     plain = [texts.str.replace(g, "").str.replace(p, ".") for p, g in fits if fits[p, g].all()]
-    return sorted((np.array(numbers, float) for numbers in plain), key=np.sum)
-
-
-def _split_units(texts: pd.Series) -> tuple[pd.Series, pd.Series]:
-    numbers = texts.str.replace(" ?[a-zµ]+$", "", regex=True)
-    return numbers, texts.str.replace("^.*[^a-zµ]", "", regex=True)
-
-
-def _without_hex(texts: pd.Series) -> pd.Series:
-    return texts.str.replace("^0x[0-9a-f]{1,32}$", lambda found: str(int(found[0], 16)), regex=True)
+    readings = sorted((np.array(numbers, float)[codes] for numbers in plain), key=np.sum)
+    return readings, units.iloc[codes]

@@ -3,7 +3,6 @@
 import csv
 import sys
 import tempfile
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +15,12 @@ from l2atlas.observations import store
 from l2atlas.observations.map_columns import MAP_COLUMNS
 from l2atlas.observations.maps import to_latency_map
 from l2atlas.progress import say
-from l2atlas.readers import tables
 from l2atlas.readers.measurements import measurement_in
 from l2atlas.readers.options import ReadOptions
+from l2atlas.readers.tables import MAX_BYTES, read_table
 
 STANDARD_INPUT = Path("-")
-_NO_OPTIONS = ReadOptions()
+_NO_OPTIONS = ReadOptions.parse()
 
 
 def name_of(path: Path) -> str:
@@ -30,8 +29,7 @@ def name_of(path: Path) -> str:
 
 def read_map(path: Path, options: ReadOptions = _NO_OPTIONS) -> LatencyMap:
     """An observation, or a table of `sm, address, cycles` and optionally `op` and `rep`."""
-    measured = read_map_or_curve(path, options)
-    if isinstance(measured, Curve):
+    if isinstance(measured := read_map_or_curve(path, options), Curve):
         raise InputError(f"{name_of(path)} holds a capacity curve, not a map")
     return measured
 
@@ -39,54 +37,38 @@ def read_map(path: Path, options: ReadOptions = _NO_OPTIONS) -> LatencyMap:
 def read_map_or_curve(path: Path, options: ReadOptions = _NO_OPTIONS) -> LatencyMap | Curve:
     """A curve is a table of `bytes, cycles`."""
     name = name_of(path)
-    with tempfile.NamedTemporaryFile() as copy:
-        try:
-            content = _content(path)
-            if path == STANDARD_INPUT or not path.is_file():  # A pipe can be read only once.
-                (path := Path(copy.name)).write_bytes(content)
-            if not store.is_observation(path):
-                return _from_table(name, content, options)
-        except OSError as error:
-            raise InputError(f"{name}: {error.strerror or error}") from error
-        except (pa.ArrowException, csv.Error, UnicodeError) as error:
-            raise InputError(f"{name}: truncated or damaged ({str(error)[:200]})") from error
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from error
-        return _from_observation(name, path, options)
-
-
-def _content(path: Path) -> bytes:
     if path == STANDARD_INPUT and sys.stdin is None:
-        raise InputError("it is closed")
-    tables.refuse_if_too_large(path.stat().st_size if path.is_file() else 0)
-    with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
-        content = stream.read(tables.MAX_BYTES + 1)
-    tables.refuse_if_too_large(len(content))
-    return content
-
-
-def _from_observation(name: str, path: Path, options: ReadOptions) -> LatencyMap:
-    observation = store.read(path)
-    if observation.header.column_types != MAP_COLUMNS:
-        raise InputError(f"{name} holds {observation.provenance.experiment}, not a map")
-    if reason := observation.provenance.unsupported:
-        raise InputError(f"{name} holds no measurement: {reason}")
-    if options != _NO_OPTIONS:
-        say(f"warning: {name} is an observation, to which --columns and --where do not apply")
-    if observation.provenance.busy:
-        say(f"warning: another process was using the GPU while {name} was measured")
-    return to_latency_map(observation.columns)
-
-
-def _from_table(name: str, content: bytes, options: ReadOptions) -> LatencyMap | Curve:
-    if content.startswith(b"PAR1"):
-        table, skipped = tables.read_parquet(content), list[int]()
-    else:
-        table, skipped = tables.read_text(content, options)
-    measured = measurement_in(table, options)
+        raise InputError(f"{name}: it is closed")
+    try:
+        with tempfile.NamedTemporaryFile() as copy:
+            if path == STANDARD_INPUT or not path.is_file():  # A pipe can be read only once.
+                with sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as pipe:
+                    (path := Path(copy.name)).write_bytes(pipe.read(MAX_BYTES + 1))
+            if store.is_observation(path):
+                return _observed_map(store.read(path), name, options)
+            table, skipped = read_table(path, options)
+        measured = measurement_in(table, options)
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}") from error
+    except (pa.ArrowException, csv.Error, UnicodeError) as error:
+        raise InputError(f"{name}: truncated or damaged ({str(error)[:200]})") from error
+    except InputError as error:  # The store's messages already start with the path.
+        raise InputError(f"{name}: {str(error).removeprefix(f'{path}: ')}") from error
     if skipped:
         say(f"warning: {name}: skipped {len(skipped)} other lines, from line {skipped[0]} on")
     grids = [] if isinstance(measured, Curve) else measured.cycles.values()
     if missing := sum(np.count_nonzero(np.isnan(grid)) for grid in grids):
         say(f"warning: {name}: {missing} cells are missing from some reps; the other reps stand in")
     return measured
+
+
+def _observed_map(observation: store.Observation, name: str, options: ReadOptions) -> LatencyMap:
+    if observation.header.column_types != MAP_COLUMNS:
+        raise InputError(f"it holds {observation.provenance.experiment}, not a map")
+    if reason := observation.provenance.unsupported:
+        raise InputError(f"it holds no measurement: {reason}")
+    if options != _NO_OPTIONS:
+        say(f"warning: {name} is an observation, to which --columns and --where do not apply")
+    if observation.provenance.busy:
+        say(f"warning: another process was using the GPU while {name} was measured")
+    return to_latency_map(observation.columns)

@@ -1,12 +1,13 @@
 """Which column holds what, from the names that people give them and from --columns."""
 
 import re
+import reprlib
 from collections.abc import Mapping, Sequence
 
 from l2atlas.errors import InputError
-from l2atlas.readers.options import BYTES_PER_UNIT, Column, is_range
+from l2atlas.readers.options import BYTES_PER_UNIT, RANGE, Column
 
-MAP_ROLES, CURVE_ROLES = ("sm", "address", "cycles"), ("bytes", "cycles")
+MAP_ROLES, CURVE_ROLES = {"sm", "address", "cycles"}, {"bytes", "cycles"}
 CYCLE_UNITS = ("", "cycles", "cycle", "cyc", "clocks", "clk")
 TIME_UNITS = ("ps", "ns", "nsec", "nanoseconds", "us", "µs", "microseconds", "ms", "s", "seconds")
 _UNITS = {
@@ -55,27 +56,26 @@ def slice_columns(names: Sequence[str]) -> list[int]:
     return found if len(found) > 1 and all(rank("cycles", n) is None for n in names) else []
 
 
-def folded(name: str) -> str:
-    return name.lower().replace(" ", "")
+def named(column: str, names: Sequence[str]) -> list[int]:
+    """The positions of this name, whatever its case and spaces."""
+    wanted = column.lower().replace(" ", "")
+    return [at for at, name in enumerate(names) if name.lower().replace(" ", "") == wanted]
 
 
 def positions_of(column: str, names: Sequence[str]) -> list[int]:
     """Of a column that the user has named or numbered, or of a range of columns."""
-    found = [at for at, name in enumerate(names) if folded(name) == folded(column)]
-    if number := re.fullmatch(r"([0-9]{1,9})-?", column):
-        found = [int(number[1]) - 1]
-    if len(found) > 1:
-        raise InputError(f"ambiguous: {len(found)} columns are named {column!r}. Give a position.")
-    if not found or not 0 <= found[0] < len(names):
-        raise InputError(f"no column {column!r} among the {len(names)}: {quoted(names)}")
-    return list(range(found[0], len(names))) if is_range(column) else found
+    number = re.fullmatch(r"([0-9]{1,9})-?", column)
+    found = [int(number[1]) - 1] if number else named(column, names)
+    if len(found) != 1 or not 0 <= found[0] < len(names):
+        raise InputError(f"no single column {column!r} among {len(names)}: {reprlib.repr(names)}")
+    return list(range(found[0], len(names))) if RANGE.fullmatch(column) else found
 
 
 def assign_roles(names: Sequence[str], given: Mapping[str, Column]) -> dict[str, list[int]]:
     """The positions of a map's columns if they are there, and otherwise those of a curve's."""
     chosen = {role: positions_of(column.name, names) for role, column in given.items()}
-    if "cycles" not in chosen and slice_columns(names):
-        chosen["cycles"] = slice_columns(names)
+    if slice_columns(names):
+        chosen.setdefault("cycles", slice_columns(names))
     taken = {at for positions in chosen.values() for at in positions}
     if len(taken) < sum(map(len, chosen.values())):
         raise InputError("--columns gives one column two roles")
@@ -84,24 +84,15 @@ def assign_roles(names: Sequence[str], given: Mapping[str, Column]) -> dict[str,
     if len(chosen.get("cycles", ())) > 1:
         present.add("address")  # Each column can be a line.
     is_map = "bytes" not in chosen and ({"sm", "address"} <= present or "bytes" not in present)
-    if absent := [role for role in (MAP_ROLES if is_map else CURVE_ROLES) if role not in present]:
+    if absent := (MAP_ROLES if is_map else CURVE_ROLES) - present:
         raise InputError(
-            f"no column `{'` or `'.join(absent)}` among {quoted(names)}. A map needs sm, address "
-            "and cycles, and a curve bytes and cycles. Name them, as in --columns "
-            "bytes=1:KiB,cycles=2."
+            f"no column `{max(absent)}` among {reprlib.repr(names)}. A map needs sm, address and "
+            "cycles, and a curve bytes and cycles. Name them, as in --columns bytes=1,cycles=2."
         )
-    for role in (*MAP_ROLES, "op", "rep") if is_map else CURVE_ROLES:
-        ranks = {at: fit for at, name in free.items() if (fit := rank(role, name)) is not None}
-        if role not in chosen and ranks:
+    for role in sorted((MAP_ROLES | {"op", "rep"} if is_map else CURVE_ROLES) - chosen.keys()):
+        if ranks := {at: fit for at, name in free.items() if (fit := rank(role, name)) is not None}:
             chosen[role] = [at for at in ranks if ranks[at] == min(ranks.values())]
-            if len(rivals := [names[at] for at in chosen[role]]) > 1:
-                raise InputError(
-                    f"ambiguous: both {rivals[0]!r} and {rivals[1]!r} could be `{role}`. Choose "
-                    f"one with --columns {role}=COLUMN."
-                )
+            if len(rivals := [repr(names[at]) for at in chosen[role]]) > 1:
+                both = f"both {rivals[0]} and {rivals[1]} could be `{role}`"
+                raise InputError(f"ambiguous: {both}. Choose one with --columns {role}=COLUMN.")
     return chosen
-
-
-def quoted(texts: Sequence[str], most: int = 12) -> str:
-    """The first few, for a message."""
-    return ", ".join(repr(text[:40]) for text in texts[:most]) + ", ..." * (len(texts) > most)
