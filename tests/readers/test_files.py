@@ -122,7 +122,7 @@ MISTAKES = {
     "two decimal marks": (with_row(9, '0,896,atomic,0,"281,5"'), "row 9.* is ambiguous"),
     "no rep column": (as_csv(TABLE.drop(columns="rep")), "rows 2 and 162 .* column `rep`"),
     "a row twice": (CLEAN + CLEAN.splitlines()[1], "rows 2 and 642 .* Remove one"),
-    "rep is a row number": (as_csv(TABLE.assign(rep=TABLE.index)), "most cells of the map's 640 reps"),
+    "rep is a row number": (as_csv(TABLE.assign(rep=TABLE.index)), "most cells .* 640 reps"),
     "two latencies": (as_csv(TABLE.assign(latency=1)), "both 'cycles' and 'latency'"),
     "a latency with no unit": (as_csv(TABLE.assign(latency_per_load=150)), "both 'cycles' and"),
     "a spreadsheet's error": ("cycles,bytes\n30,65536\n#DIV/0!,131072\n", "row 3.*not a number"),

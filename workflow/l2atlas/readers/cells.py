@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
@@ -89,20 +91,19 @@ def latencies(cells: pd.Series, column: Column) -> Floats:
 
 def _numbers(cells: pd.Series) -> tuple[list[Floats], pd.Series]:
     """The values under each decimal mark that fits every cell, the smaller first, and the units."""
-    distinct, codes = cells.drop_duplicates(), cells.factorize()[0]
-    texts = distinct.str.normalize("NFKC").str.lower().str.replace("\u03bc", "µ")
+    codes, distinct = cells.factorize()
+    texts = pc.utf8_normalize(pa.array(distinct), "NFKC").to_pandas().str.lower()
     if texts.str.startswith("0x").any():
         texts = texts.str.replace("^0x[0-9a-f]{1,32}$", lambda h: str(int(h[0], 16)), regex=True)
-    units = texts.str.replace("^.*[^a-zµ]", "", regex=True)
-    texts = texts.str.replace(f"{_GROUP_MARK}([0-9]{{3}})| ?[a-zµ]+$", r"\1", regex=True)
+    units = texts.str.replace("\u03bc", "µ").str.replace("^.*[^a-zµ]", "", regex=True)
+    texts = texts.str.replace(f"{_GROUP_MARK}([0-9]{{3}})| ?[a-z\u03bc]+$", r"\1", regex=True)
     fits = {}
     for point, group in (".,", ",."):
         whole = f"([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)"
         number = f"[+-]?({whole}([{point}][0-9]*)?|[{point}][0-9]+)(e[+-]?[0-9]{{1,2}})?"
-        fits[point, group] = texts.str.fullmatch(number)
-    require(distinct, fits[".", ","] | fits[",", "."], "is not a number")
-    usual = max(fits.values(), key=np.sum)
-    require(distinct, usual, "is ambiguous: other rows have another decimal mark")
+        fits[point, group] = texts.str.fullmatch(number).to_numpy(bool)[codes]
+    require(cells, fits[".", ","] | fits[",", "."], "is not a number")
+    require(cells, max(fits.values(), key=np.sum), "is ambiguous: others have another decimal mark")
     plain = [texts.str.replace(g, "").str.replace(p, ".") for p, g in fits if fits[p, g].all()]
-    readings = sorted((np.array(numbers, float)[codes] for numbers in plain), key=np.sum)
-    return readings, units.iloc[codes]
+    readings = [pa.array(numbers).cast(pa.float64()).to_numpy()[codes] for numbers in plain]
+    return sorted(readings, key=np.sum), units.iloc[codes]

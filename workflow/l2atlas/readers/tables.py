@@ -165,12 +165,12 @@ def _parse(
 
 
 def _frame(table: Any, rows: Ints) -> pd.DataFrame:
-    frame = pd.DataFrame(dict(enumerate(map(_as_text, table.columns))))
-    return frame.set_axis(table.column_names, axis="columns").set_axis(rows)
+    texts = pa.table({str(at): _as_text(column) for at, column in enumerate(table.columns)})
+    return pd.DataFrame(texts.to_pandas()).set_axis(table.column_names, axis=1).set_axis(rows)
 
 
 def _as_text(column: Any) -> Any:
     try:
-        return pc.utf8_trim(column.cast(pa.string()).fill_null(""), _PADDING).to_pandas()
+        return pc.utf8_trim(column.cast(pa.string()).fill_null(""), _PADDING)
     except pa.ArrowException:  # A list or a blob in a Parquet file matters only if it is needed.
         return [""] * len(column)
