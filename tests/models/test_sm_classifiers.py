@@ -166,9 +166,7 @@ def test_a_saved_model_works_with_and_without_its_scatter():
     rng, die = np.random.default_rng(0), partitioned_die()
     saved, test = to_plain(trained(die, rng)), 1.01 * probes(die, 12, rng)
     for plain in (saved, {key: saved[key] for key in ("sms", "quarters", "unknown_cycles")}):
-        answers = AnyPagesClassifier.from_plain(plain).predictions_by_lines(test)
-        assert answers.shape == (24, 12)
-        assert answers[:, -1].tolist() == die.sms.tolist()
+        assert AnyPagesClassifier.from_plain(plain).predict(test).tolist() == die.sms.tolist()
 
 
 def test_answers_by_lines_are_those_of_each_shorter_probe():

@@ -43,7 +43,7 @@ def test_other_pages_where_the_spread_changed():
 
 
 def test_only_shots_of_one_sm_are_joined():
-    probes = Probes(np.array([4, 7, 9, 4, 7, 4]), np.arange(6.0).reshape(6, 1, 1), loads=4)
+    probes = Probes(np.array([4, 7, 9, 4, 7, 4]), np.arange(6.0).reshape(6, 1, 1), 4, "test")
     joined = probes.joined(2)
     assert (joined.sms.tolist(), joined.values[..., 0].tolist()) == ([4, 7], [[0, 3], [1, 4]])
     assert probes.joined(3) is None

@@ -1,11 +1,10 @@
 """How often each method names the right SM, TPC and partition."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Ints
+from l2atlas.arrays import Ints
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.sm_identity import methods
@@ -15,7 +14,6 @@ from l2atlas.experiments.sm_identity.methods import (
     FOREST,
     HISTOGRAMS,
     SHUFFLED,
-    Guesses,
 )
 from l2atlas.experiments.sm_identity.probes_by_sm import ProbeTable
 from l2atlas.experiments.sm_identity.spec import (
@@ -30,7 +28,6 @@ from l2atlas.models.accuracy import share_interval
 from l2atlas.models.geometry.sm_groups import tpcs_by_numbering
 from l2atlas.models.slices.partitions import find_partitions
 
-_LEVELS = ("sm", "tpc", "partition")
 # Each headline is its method's largest probe, never the one that happened to score best.
 _HEADLINES = {
     "sm_accuracy": (HISTOGRAMS, SAME_PAGES),
@@ -45,124 +42,79 @@ _HEADLINES = {
 
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
     columns, facts = job.observations[0].columns, job.observations[0].provenance.facts
-    probes = ProbeTable(columns)
-    known_lines = methods.train_histograms(probes, shuffle=None)
-    any_pages = methods.train_any_pages(probes)
-    control = methods.train_histograms(probes, shuffle=job.rng("shuffle"))
+    table = ProbeTable(columns)
+    known_lines, any_pages = methods.train_histograms(table, None), methods.train_any_pages(table)
+    control = methods.train_histograms(table, shuffle=job.rng("shuffle"))
     trials = [
-        *methods.histogram_trials(known_lines, probes, facts),
-        *methods.any_pages_trials(any_pages, probes, facts),
-        *methods.mean_trials(probes, facts, job.settings.trees, job.rng("forests")),
-        *(replace(t, method=SHUFFLED) for t in methods.histogram_trials(control, probes, facts)),
+        *methods.histogram_trials(HISTOGRAMS, known_lines, table.tests(HISTOGRAM)),
+        *methods.any_pages_trials(any_pages, table),
+        *methods.mean_trials(table, job.settings.trees, job.rng("forests")),
+        *methods.histogram_trials(SHUFFLED, control, table.by_loads(SAME_PAGES, HISTOGRAM)[-1:]),
     ]
     sms = np.unique(columns["sm"])
-    groups = dict(
-        zip(_LEVELS, (sms, tpcs_by_numbering(sms), _partitions(probes, sms)), strict=True)
-    )
-    sweep = [_score(trial, sms, groups) for trial in trials]
-    largest = {
-        (row["method"], row["pages"]): row
-        for row in sorted(sweep, key=lambda row: (row["loads"], row["lines"]))
-    }
-    chance = {level: _chance(labels) for level, labels in groups.items()}
+    groups = {"sm": sms, "tpc": tpcs_by_numbering(sms), "partition": _partitions(table, sms)}
+    sweep = [_score(trial, facts, groups) for trial in trials]
+    largest = {(row["method"], row["pages"]): row for row in sweep}  # Sizes come in rising order.
+    chance = {level: np.mean(labels[:, None] == labels) for level, labels in groups.items()}
 
+    def accuracy(name: str, row: dict[str, Any], level: str = "sm") -> Quantity:
+        return Quantity(name, "fraction", *(row.get(level + end) for end in ("", "_low", "_high")))
+
+    same, other = (largest.get(_HEADLINES[f"sm_accuracy{end}"], {}) for end in ("", "_other_pages"))
+    wrong = unsure = np.zeros(0, np.bool_)
+    for _, probes, answers, sure in trials:
+        if sure is not None:
+            wrong, unsure = sure & (answers != probes.sms), ~sure
+    # Some observations hold only the clock of each part's last timing.
+    parts = {part: facts[part] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts}
+    mhz = {part: found.get("histogram_mhz", found["sm_mhz"]) for part, found in parts.items()}
+    clocks = np.array([mhz[TRAINING], mhz.get(SAME_PAGES, np.nan)])
+    is_training = (columns["part"] == TRAINING) & (columns["kind"] == HISTOGRAM)
     quantities = [
-        Quantity(name, "fraction", *_estimate(largest.get(key), "sm"))
-        for name, key in _HEADLINES.items()
+        *(accuracy(name, largest.get(key, {})) for name, key in _HEADLINES.items()),
+        accuracy("sm_accuracy_tpc", same, "tpc"),
+        # With one partition there is no wrong answer, and so no score.
+        accuracy("sm_accuracy_partition", same if groups["partition"].any() else {}, "partition"),
+        Quantity("sm_wrong_if_sure", "fraction", *share_interval(wrong)),
+        Quantity("sm_unsure", "fraction", *share_interval(unsure)),
+        Quantity("sm_probe_seconds_other_pages", "s", other.get("probe_seconds")),
+        Quantity("sm_chance", "fraction", float(chance["sm"])),
+        Quantity("sm_probe_seconds", "s", same.get("probe_seconds")),
+        Quantity("sm_training_loads", "count", columns["value"][is_training].sum() / len(sms)),
+        Quantity("sm_identity_clock_spread", "fraction", np.ptp(clocks) / clocks.max()),
     ]
-    same_pages = largest.get((HISTOGRAMS, SAME_PAGES))
-    # With one partition there is no wrong answer, and so no score.
-    partitioned = same_pages if groups["partition"].any() else None
-    quantities += [
-        Quantity("sm_accuracy_tpc", "fraction", *_estimate(same_pages, "tpc")),
-        Quantity("sm_accuracy_partition", "fraction", *_estimate(partitioned, "partition")),
-        *_rejection_quantities(trials),
-        Quantity("sm_chance", "fraction", chance["sm"]),
-        Quantity("sm_probe_seconds", "s", same_pages["probe_seconds"] if same_pages else None),
-        Quantity("sm_training_loads", "count", _training_loads(columns) / len(sms)),
-        Quantity("sm_identity_clock_spread", "fraction", _clock_spread(facts)),
-    ]
-    brief = ("method", "pages", "lines", "loads", *_LEVELS)
-    table = [{k: largest[key][k] for k in brief} for key in _HEADLINES.values() if key in largest]
+    brief = ("method", "pages", "lines", "loads", *groups)
+    rows = [{k: largest[key][k] for k in brief} for key in _HEADLINES.values() if key in largest]
     return Findings(
         quantities=quantities,
-        tables={"accuracy": [*table, {"method": "chance"} | chance]},
+        tables={"accuracy": [*rows, {"method": "chance"} | chance]},
         exports={"sweep": sweep},
         model={
             HISTOGRAMS: known_lines,
             ANY_PAGES: any_pages,
-            "sm_mhz": _clocks(facts),
+            "sm_mhz": [clock for part in parts for clock in (mhz[part], parts[part]["sm_mhz"])],
             "no_shared_pages": facts.get("no_shared_pages"),
         },
     )
 
 
-def _rejection_quantities(trials: list[Guesses]) -> list[Quantity]:
-    """How `predict_if_sure` does with the largest probe on other pages."""
-    wrong, unsure, seconds = np.zeros(0, np.bool_), np.zeros(0, np.bool_), None
-    for trial in sorted(trials, key=lambda trial: (trial.loads, trial.lines)):
-        if trial.sure is not None:
-            wrong, unsure = trial.sure & (trial.answers != trial.truth), ~trial.sure
-            seconds = trial.seconds
-    return [
-        Quantity("sm_wrong_if_sure", "fraction", *share_interval(wrong)),
-        Quantity("sm_unsure", "fraction", *share_interval(unsure)),
-        Quantity("sm_probe_seconds_other_pages", "s", seconds),
-    ]
-
-
-def _training_loads(columns: Columns) -> int:
-    """Single loads behind the histograms of known lines, over all SMs."""
-    rows = (columns["part"] == TRAINING) & (columns["kind"] == HISTOGRAM)
-    return int(columns["value"][rows].sum())
-
-
-def _clock_spread(facts: dict[str, Any]) -> float | None:
-    """Between training and the test on the same pages."""
-    if SAME_PAGES not in facts:
-        return None
-    clocks = [_histogram_mhz(facts[part]) for part in (TRAINING, SAME_PAGES)]
-    return float(np.ptp(clocks) / max(clocks))
-
-
-def _clocks(facts: dict[str, Any]) -> list[float]:
-    """Every SM clock that was recorded, in MHz."""
-    parts = [facts[part] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts]
-    return [mhz for part in parts for mhz in (_histogram_mhz(part), part["sm_mhz"])]
-
-
-def _histogram_mhz(facts: dict[str, Any]) -> float:
-    """Some observations hold only the clock of each part's last timing."""
-    return float(facts.get("histogram_mhz", facts["sm_mhz"]))
-
-
-def _partitions(probes: ProbeTable, sms: Ints) -> Ints:
+def _partitions(table: ProbeTable, sms: Ints) -> Ints:
     """The partition of each SM; an SM that was not timed gets its neighbour's."""
-    atomics = probes.training(ATOMICS)
+    atomics = table.training(ATOMICS)
     timed = np.minimum(np.searchsorted(atomics.sms, sms - sms % 2), len(atomics.sms) - 1)
     return find_partitions(atomics.values[..., 0]).of_sm[timed]
 
 
-def _chance(labels: Ints) -> float:
-    """The accuracy of naming an SM at random."""
-    return float(np.mean(labels[:, None] == labels))
-
-
-def _score(trial: Guesses, sms: Ints, groups: dict[str, Ints]) -> dict[str, Any]:
-    row: dict[str, Any] = {
-        "method": trial.method,
-        "pages": trial.pages,
-        "lines": trial.lines,
-        "loads": trial.loads,
-        "probe_seconds": trial.seconds,
-        "probes": len(trial.truth),
-    }
-    truth, answers = np.searchsorted(sms, [trial.truth, trial.answers])
+def _score(trial: methods.Trial, facts: dict[str, Any], groups: dict[str, Ints]) -> dict[str, Any]:
+    probes, timing = trial.probes, facts[trial.probes.part]
+    count, lines, _ = probes.values.shape
+    seconds = lines * (probes.loads + timing["warm_up_loads"]) * timing["ns_per_single_load"] / 1e9
+    if trial.method in (FOREST, CENTROID):  # Their values are the cycles of whole chains.
+        seconds = probes.values.sum() / count / timing["sm_mhz"] / 1e6
+    row: dict[str, Any] = {"method": trial.method, "pages": probes.part, "lines": lines}
+    row |= {"loads": probes.loads, "probe_seconds": seconds, "probes": count}
+    truth, answers = np.searchsorted(groups["sm"], [probes.sms, trial.answers])
     for level, labels in groups.items():
         estimate = share_interval(labels[truth] == labels[answers])
         row |= dict(zip((level, f"{level}_low", f"{level}_high"), estimate, strict=True))
     return row
-
-
-def _estimate(row: dict[str, Any] | None, level: str) -> list[float | None]:
-    return [row[level + end] if row else None for end in ("", "_low", "_high")]

@@ -9,10 +9,13 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats, Ints, select_rows, stack_rows
 from l2atlas.errors import NotSupportedError
-from l2atlas.experiments.sm_identity.spec import HISTOGRAM, QUARTERS, TRAINING
-from l2atlas.models.slices.clustering import group_means
-
-Bins = tuple[int, int]  # The first and the last.
+from l2atlas.experiments.sm_identity.spec import (
+    HISTOGRAM,
+    OTHER_PAGES,
+    QUARTERS,
+    SAME_PAGES,
+    TRAINING,
+)
 
 # Of all single loads, this share at either end falls into the outer bins.
 _OUTLIERS = 1e-4
@@ -25,6 +28,7 @@ class Probes:
     sms: Ints  # The label of each.
     values: Floats  # [probe, line, bin]. Quarters are in cycles per load.
     loads: int  # Of each line.
+    part: str
 
     def first_lines(self, count: int) -> Self:
         return replace(self, values=self.values[:, :count])
@@ -38,11 +42,6 @@ class Probes:
         chosen = np.concatenate(groups)
         values = self.values[chosen].reshape(len(chosen), -1, self.values.shape[-1])
         return replace(self, sms=self.sms[chosen[:, 0]], values=values)
-
-    def mean_by_sm(self) -> tuple[Ints, Floats]:
-        sms, labels = np.unique(self.sms, return_inverse=True)
-        means = group_means(self.values.reshape(len(labels), -1), labels)
-        return sms, means.reshape(len(sms), *self.values.shape[1:])
 
 
 class ProbeTable:
@@ -64,11 +63,14 @@ class ProbeTable:
         if (part, kind) not in self._decoded:
             rows = self._rows.get((part, kind), {})
             found = [
-                self._decode(select_rows(rows, rows["loads"] == loads), kind)
+                self._decode(select_rows(rows, rows["loads"] == loads), part, kind)
                 for loads in np.unique(rows.get("loads", []))
             ]
             self._decoded[part, kind] = [probes for probes in found if len(probes.sms)]
         return self._decoded[part, kind]
+
+    def tests(self, kind: str) -> list[Probes]:
+        return self.by_loads(SAME_PAGES, kind) + self.by_loads(OTHER_PAGES, kind)
 
     def training(self, kind: str) -> Probes:
         """The longest probes of the first process."""
@@ -77,7 +79,7 @@ class ProbeTable:
         return found[-1]
 
     @cached_property
-    def bin_range(self) -> Bins:
+    def bin_range(self) -> tuple[int, int]:
         """The first and last latency that histograms need a bin for."""
         if not (rows := self._rows.get((TRAINING, HISTOGRAM))):
             return 0, 0
@@ -86,22 +88,18 @@ class ProbeTable:
         )
         return int(ends[0]) - 1, int(ends[1]) + 1
 
-    def _decode(self, rows: Columns, kind: str) -> Probes:
-        if kind != QUARTERS:
-            return _probes(rows, self.bin_range if kind == HISTOGRAM else (0, 0))
-        sums = _probes(rows, (0, 3))
-        return replace(sums, values=sums.values * 4 / sums.loads)
-
-
-def _probes(rows: Columns, bins: Bins) -> Probes:
-    sm_limit = rows["sm"].max() + 1
-    keys, probe = np.unique(rows["shot"] * sm_limit + rows["sm"], return_inverse=True)
-    line = np.zeros_like(probe)
-    for shot in np.unique(rows["shot"]):  # Shots need not share their lines.
-        in_shot = rows["shot"] == shot
-        line[in_shot] = np.unique(rows["address"][in_shot], return_inverse=True)[1]
-    shape = (len(keys), line.max() + 1, bins[1] - bins[0] + 1)
-    cells = np.ravel_multi_index((probe, line, np.clip(rows["bin"], *bins) - bins[0]), shape)
-    values = np.bincount(cells, rows["value"], int(np.prod(shape))).astype(float).reshape(shape)
-    complete = values.any(axis=-1).all(axis=-1)
-    return Probes(keys[complete] % sm_limit, values[complete], int(rows["loads"][0]))
+    def _decode(self, rows: Columns, part: str, kind: str) -> Probes:
+        first, last = self.bin_range if kind == HISTOGRAM else (0, int(rows["bin"].max()))
+        sm_limit, loads = rows["sm"].max() + 1, int(rows["loads"][0])
+        keys, probe = np.unique(rows["shot"] * sm_limit + rows["sm"], return_inverse=True)
+        line = np.zeros_like(probe)
+        for shot in np.unique(rows["shot"]):  # Shots need not share their lines.
+            in_shot = rows["shot"] == shot
+            line[in_shot] = np.unique(rows["address"][in_shot], return_inverse=True)[1]
+        values = np.zeros((len(keys), line.max() + 1, last - first + 1))
+        cells = (probe, line, np.clip(rows["bin"], first, last) - first)
+        np.add.at(values.ravel(), np.ravel_multi_index(cells, values.shape), rows["value"] * 1.0)
+        if kind == QUARTERS:
+            values = values * 4 / loads
+        complete = values.any(axis=-1).all(axis=-1)
+        return Probes(keys[complete] % sm_limit, values[complete], loads, part)

@@ -42,7 +42,7 @@ _SAME_LATENCY, _SAME_SPREAD = 0.15, 1.0  # Cycles. Lines that agree so well coun
 
 # These save time. The rough steps use only the first lines, and only the best SMs are fitted.
 _ROUGH_LINES, _CANDIDATES = 32, 8
-_LINES_AT_ONCE = 384
+_LINES_AT_ONCE = 1024
 
 
 class Verdicts(NamedTuple):

@@ -45,12 +45,13 @@ class HistogramClassifier:
 
         Each probe may have its own clock. If that is unclear, it gets the clock of the others.
         """
-        self._check(counts)
-        return np.asarray(self.predictions_by_lines(counts, [counts.shape[1]])[0])
+        return np.asarray(self.predictions_by_lines(counts, counts.shape[1:2])[0])
 
     def predictions_by_lines(self, counts: Floats, sizes: Sequence[int]) -> Ints:
         """[size, probe]: the answers after each of these rising numbers of lines, in one pass."""
-        self._check(counts)
+        _, lines, bins = self.counts.shape
+        if counts.ndim != 3 or not 0 < counts.shape[1] <= lines or counts.shape[2] != bins:
+            raise InputError(f"expected [probe, up to {lines} lines, {bins} bins]: {counts.shape}")
         if not len(counts):
             return np.zeros((len(sizes), 0), self.sms.dtype)
         loads = np.maximum(counts[:, 0].sum(axis=-1, keepdims=True), 1)
@@ -59,11 +60,6 @@ class HistogramClassifier:
         costs, best = self._best_at_each_clock(counts, sizes, most_per_line)
         clocks = np.array([_likeliest_clocks(of_size, change_cost) for of_size in costs])
         return np.asarray(self.sms[np.take_along_axis(best, clocks[..., None], axis=-1)[..., 0]])
-
-    def _check(self, counts: Floats) -> None:
-        _, lines, bins = self.counts.shape
-        if counts.ndim != 3 or not 0 < counts.shape[1] <= lines or counts.shape[2] != bins:
-            raise InputError(f"expected [probe, up to {lines} lines, {bins} bins]: {counts.shape}")
 
     def _best_at_each_clock(
         self, counts: Floats, sizes: Sequence[int], most: Floats

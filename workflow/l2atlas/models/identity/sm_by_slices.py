@@ -106,11 +106,6 @@ class AnyPagesClassifier:
         best, margin, fit = self._likelihood.judge(_checked(quarters))
         return self.sms[best], (margin > self.least_margin) & (fit > self.least_fit)
 
-    def predictions_by_lines(self, quarters: Floats) -> Ints:
-        """[probe, n - 1]: the answer after the first n lines."""
-        counts = range(1, _checked(quarters).shape[1] + 1)
-        return np.column_stack([self.predict(quarters[:, :lines]) for lines in counts])
-
     @cached_property
     def _likelihood(self) -> SliceLikelihood:
         covariances = np.zeros((*self.quarters.shape, QUARTERS))
