@@ -14,7 +14,7 @@ from tests.planted_hierarchy import CAPACITY_LINES, hit_rate
         ("lru", "cyclic", replacement.cyclic_lru),
         ("fifo", "cyclic", replacement.cyclic_lru),
         ("random", "cyclic", replacement.cyclic_random),
-        ("newest", "cyclic", replacement.cyclic_keep),
+        ("newest", "cyclic", replacement.random_access),
         *((policy, "random", replacement.random_access) for policy in ("lru", "fifo", "random")),
     ],
 )

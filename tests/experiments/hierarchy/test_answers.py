@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from l2atlas.arrays import select_rows
-from l2atlas.errors import InputError
 from l2atlas.experiments.hierarchy.questions.stalls import find_steps
 from tests.planted_hierarchy import CAPACITY_LINES, SMS, analyse_columns, planted_columns
 
@@ -171,7 +170,7 @@ def test_repeats_are_pooled():
     assert l1.low < l1.value == 36 < l1.high
 
 
-def test_a_missing_test_is_named():
+def test_a_missing_test_fails_the_analysis():
     columns = planted_columns()
-    with pytest.raises(InputError, match=r"`store_l2`.*probe_hierarchy"):
+    with pytest.raises(LookupError):
         analyse_columns(select_rows(columns, columns["test"] != "store_l2"))

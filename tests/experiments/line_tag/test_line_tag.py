@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from l2atlas.experiments.line_tag.analysis import infer_line_bytes
+from l2atlas.experiments.line_tag.analysis import spreads
 from tests.experiment_runs import figure_names, planted_gpu, run, said
 from tests.planted_cache import PlantedCache
 
@@ -25,8 +25,8 @@ def test_a_line_at_either_end_of_the_strides_is_only_a_bound(monkeypatch, tmp_pa
     assert figure_names(result) == ["strides"]
 
 
-def test_knees_that_fit_no_line_size_give_none():
-    assert infer_line_bytes(STRIDES, np.array([10.0, 30, 15, 20, 90]), 0.25) is None
+def test_knees_that_fit_no_line_size_have_a_large_spread():
+    assert spreads(STRIDES, np.array([10.0, 30, 15, 20, 90])).min() > 0.5
 
 
 def test_curves_without_a_knee_give_none(monkeypatch, tmp_path):

@@ -20,7 +20,7 @@ from l2atlas.readers.options import ReadOptions
 from l2atlas.readers.tables import MAX_BYTES, read_table
 
 STANDARD_INPUT = Path("-")
-_NO_OPTIONS = ReadOptions.parse()
+_NO_OPTIONS = ReadOptions()
 
 
 def name_of(path: Path) -> str:

@@ -1,7 +1,7 @@
 """What the user says about a table: `--columns` and `--where`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 from l2atlas.errors import InputError
@@ -20,8 +20,8 @@ class Column(NamedTuple):
 
 
 class ReadOptions(NamedTuple):
-    columns: dict[str, Column]  # By role.
-    where: dict[str, str]  # A column, and the value of its series.
+    columns: Mapping[str, Column] = {}  # By role.
+    where: Mapping[str, str] = {}  # A column, and the value of its series.
 
     @classmethod
     def parse(cls, columns: Sequence[str] = (), where: Sequence[str] = ()) -> Self:

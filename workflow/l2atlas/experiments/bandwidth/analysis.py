@@ -6,7 +6,7 @@ import numpy as np
 
 from l2atlas.arrays import Columns, select_rows
 from l2atlas.experiments.bandwidth.limits import find_limits, slice_port
-from l2atlas.experiments.bandwidth.rates import path_rates, rates_of
+from l2atlas.experiments.bandwidth.rates import Rates, faults, rates_by_test
 from l2atlas.experiments.bandwidth.spec import Analysis
 from l2atlas.experiments.bandwidth.under_load import load_findings
 from l2atlas.experiments.findings import Findings, Quantity
@@ -24,26 +24,29 @@ _PATHS = {
     "between_partitions_one_way": "Link, one way",
     "dram": "DRAM",
 }
+_LINKS = {"link_both_ways": "between_partitions", "link_one_way": "between_partitions_one_way"}
 
 
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
     observed = job.observations[0]
     columns, facts = observed.columns, observed.provenance.facts
     is_read = columns["op"] == "read"
-    reads, chains = select_rows(columns, is_read), select_rows(columns, ~is_read)
+    tests, chains = rates_by_test(select_rows(columns, is_read)), select_rows(columns, ~is_read)
     repeated = facts["disturbed_launches"] / facts["launches"]
     return Findings.joined(
         [
-            _path_findings(reads, facts, observed.provenance.device.l2_bytes),
-            load_findings(reads, chains, facts, job.settings.holds_within),
+            _path_findings(tests, facts, observed.provenance.device.l2_bytes),
+            load_findings(tests, chains, facts, job.settings.holds_within),
             _sm_to_sm_findings(select_rows(chains, chains["test"] == "sm_to_sm")),
             Findings(quantities=[Quantity("bandwidth_launches_repeated", "fraction", repeated)]),
         ]
     )
 
 
-def _path_findings(reads: Columns, facts: dict[str, Any], l2_bytes: int) -> Findings:
-    by_path, faults = path_rates(reads, facts, l2_bytes)
+def _path_findings(tests: dict[str, Rates], facts: dict[str, Any], l2_bytes: int) -> Findings:
+    failed = faults(tests, facts, l2_bytes)
+    sound = {test: rates for test, rates in tests.items() if test.split("_")[0] not in failed}
+    by_path = {_LINKS.get(test, test): rates for test, rates in sound.items()}
     limits, quantities, rows = find_limits(by_path, facts), [], {}
     for path, label in _PATHS.items():
         rates, limit = by_path.get(path), limits.get(path)
@@ -73,7 +76,7 @@ def _path_findings(reads: Columns, facts: dict[str, Any], l2_bytes: int) -> Find
     ramps = {
         path: {"sms": ramp.sms, "gb_per_s": ramp.by_case}
         for path in ("slice", "gpc", "l2")
-        if (ramp := rates_of(reads, f"{path}_ramp"))
+        if (ramp := tests.get(f"{path}_ramp"))
     }
     return Findings(
         quantities=quantities,
@@ -82,7 +85,7 @@ def _path_findings(reads: Columns, facts: dict[str, Any], l2_bytes: int) -> Find
         model={
             "ramps": ramps,
             "paths": rows,
-            "faults": faults,
+            "faults": sorted(failed.values()),
             "sm_mhz": 1e3 * by_path["sm"].sm_ghz,
             "memory_mhz": facts["memory_khz"] / 1e3,
         },

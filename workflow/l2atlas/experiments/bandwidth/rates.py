@@ -1,47 +1,31 @@
 """The rate of each path, from the bytes and cycles of each SM, and the checks on it."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from l2atlas.arrays import Columns, Floats, Ints, select_rows
 from l2atlas.errors import MeasurementError
-from l2atlas.models.statistics import Estimate, mean_interval
+from l2atlas.models.statistics import mean_interval
 
 SATURATED = 0.9  # A rate that reaches this share of a limit is explained by it.
 SLACK = 1.05  # Noise can take a rate this far past its limit.
 _L1_BYTES_PER_CYCLE = 128  # L1's width since Volta. Every load passes through it.
 
 
-@dataclass(frozen=True)
 class Rates:
-    """The trials of one test."""
+    """The trials of one test, from their GB/s as [case, rep]. `sms` read in each case."""
 
-    cases: Ints
-    sms: Ints  # How many read in each case.
-    gb_per_s: Floats  # [case, rep]
-    sm_ghz: float
-
-    @property
-    def by_case(self) -> Floats:
-        return np.asarray(self.gb_per_s.mean(axis=1))
-
-    @property
-    def estimate(self) -> Estimate:
-        """The median over the cases, with an interval over the reps."""
-        return mean_interval(np.median(self.gb_per_s, axis=0))
-
-    @property
-    def value(self) -> float:
-        return self.estimate.value
+    def __init__(self, cases: Ints, sms: Ints, gb_per_s: Floats, sm_ghz: float) -> None:
+        self.cases, self.sms, self.sm_ghz = cases, sms, sm_ghz
+        self.by_case: Floats = gb_per_s.mean(axis=1)
+        self.lowest = float(gb_per_s.min())
+        self.estimate = mean_interval(np.median(gb_per_s, axis=0))  # Its interval is over the reps.
+        self.value = self.estimate.value
 
 
-def rates_of(reads: Columns, test: str) -> Rates | None:
+def _rates(rows: Columns, test: str) -> Rates:
     """All that a trial's SMs read, over the time until the last of them was done."""
-    rows = select_rows(reads, reads["test"] == test)
-    if not len(rows["test"]):
-        return None
     cases, case = np.unique(rows["case"], return_inverse=True)
     size, ns = np.zeros((2, len(cases), rows["rep"].max() + 1))
     np.add.at(size, (case, rows["rep"]), rows["amount"])
@@ -57,36 +41,27 @@ def bus_gb_per_s(facts: dict[str, Any]) -> float:
     return float(2 * facts["memory_bus_bits"] / 8 * facts["memory_khz"] / 1e6)
 
 
-def path_rates(
-    reads: Columns, facts: dict[str, Any], l2_bytes: int
-) -> tuple[dict[str, Rates], list[str]]:
-    """The paths that passed their checks, and why others did not: keys of statements.j2."""
+def rates_by_test(reads: Columns) -> dict[str, Rates]:
     fastest = np.max(reads["amount"] / reads["cycles"])
     if fastest > _L1_BYTES_PER_CYCLE:
         raise MeasurementError(
             f"an SM seems to have read {fastest:.0f} B a cycle, and L1 is {_L1_BYTES_PER_CYCLE} B "
             "wide. The kernel cannot have made all of its loads."
         )
-    tests = {str(test): rates_of(reads, test) for test in np.unique(reads["test"])}
-    found = {test: rates for test, rates in tests.items() if rates}
-    link_fault = _link_fault(found, max(facts["partition_of_sm"]) + 1)
-    # Each path's test, and its fault if it has one.
-    paths = {
-        "sm": ("sm", None),
-        "tpc": ("tpc", None if "tpc" in found else "tpcs_unknown"),
-        "gpc": ("gpc", None if "gpc" in found else "gpcs_unknown"),
-        "slice": ("slice", _slice_fault(found, len(facts["partition_of_slice"]))),
-        "l2": ("l2", None),
-        "l2_near": ("l2_near", None),
-        "l2_shared": ("l2_shared", None),
-        "between_partitions": ("link_both_ways", link_fault),
-        "between_partitions_one_way": ("link_one_way", link_fault),
-        "dram": ("dram", _dram_fault(found, facts, l2_bytes)),
+    tests = np.unique(reads["test"]).tolist()
+    return {test: _rates(select_rows(reads, reads["test"] == test), test) for test in tests}
+
+
+def faults(tests: dict[str, Rates], facts: dict[str, Any], l2_bytes: int) -> dict[str, str]:
+    """Why a rate cannot be given, by the first word of its test. statements.j2 words it."""
+    found = {
+        "tpc": None if "tpc" in tests else "tpcs_unknown",
+        "gpc": None if "gpc" in tests else "gpcs_unknown",
+        "slice": _slice_fault(tests, len(facts["partition_of_slice"])),
+        "link": _link_fault(tests, max(facts["partition_of_sm"]) + 1),
+        "dram": _dram_fault(tests, facts, l2_bytes),
     }
-    rates = {
-        path: found[test] for path, (test, fault) in paths.items() if test in found and not fault
-    }
-    return rates, sorted({fault for _, fault in paths.values() if fault})
+    return {test: fault for test, fault in found.items() if fault}
 
 
 def _slice_fault(tests: dict[str, Rates], slices: int) -> str | None:
@@ -104,7 +79,7 @@ def _link_fault(tests: dict[str, Rates], partitions: int) -> str | None:
     if "link_control" not in tests:
         return "link_l2_too_small" if partitions == 2 else "link_needs_two_partitions"
     one_way, both_ways, control = (tests[f"link_{t}"] for t in ("one_way", "both_ways", "control"))
-    if min(rates.gb_per_s.min() for rates in (one_way, both_ways, control)) <= 0:
+    if min(one_way.lowest, both_ways.lowest, control.lowest) <= 0:
         return "link_too_noisy"
     return "link_not_saturated" if one_way.value >= SATURATED * control.value else None
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from l2atlas.arrays import Columns, Floats, select_rows
-from l2atlas.experiments.bandwidth.rates import Rates, rates_of
+from l2atlas.experiments.bandwidth.rates import Rates
 from l2atlas.experiments.findings import Findings, Quantity, Rows
 from l2atlas.latency_map import OPERATIONS
 from l2atlas.models.statistics import correlation
@@ -14,16 +14,16 @@ TRAFFIC = {"l2": "L2 hits", "dram": "DRAM reads"}
 
 
 def load_findings(
-    reads: Columns, chains: Columns, facts: dict[str, Any], holds_within: float
+    tests: dict[str, Rates], chains: Columns, facts: dict[str, Any], holds_within: float
 ) -> Findings:
     quantities, points = [], []
     for traffic in TRAFFIC:
-        full, paced = rates_of(reads, traffic), rates_of(reads, f"under_{traffic}")
+        full, paced = tests.get(traffic), tests.get(f"under_{traffic}")
         for op in OPERATIONS:
-            rows = select_rows(
-                chains, (chains["test"] == f"under_{traffic}") & (chains["op"] == op)
+            wanted = (chains["test"] == f"under_{traffic}") & (chains["op"] == op)
+            curve = (
+                _curve(select_rows(chains, wanted), full, paced, facts) if full and paced else []
             )
-            curve = _curve(rows, full, paced, facts) if full and paced else []
             limit = _first_crossing(curve, holds_within)
             quantities.append(Quantity(f"idle_map_limit_{op}_under_{traffic}", "fraction", limit))
             points += [{"traffic": traffic, "op": op} | point for point in curve]
@@ -34,10 +34,8 @@ def load_findings(
 
 def _curve(rows: Columns, full: Rates, paced: Rates, facts: dict[str, Any]) -> Rows:
     """The first point is the idle map: the same lines, timed with no reader at work."""
-    axes, indices = zip(
-        *(np.unique(rows[name], return_inverse=True) for name in ("case", "rep", "sm", "target")),
-        strict=True,
-    )
+    keys = (rows["case"], rows["rep"], rows["sm"], rows["target"])
+    axes, indices = zip(*(np.unique(key, return_inverse=True) for key in keys), strict=True)
     cycles = np.zeros([len(axis) for axis in axes])
     cycles[indices] = rows["cycles"] / rows["amount"]
     offered, _, sms, slices = axes

@@ -6,11 +6,7 @@ from l2atlas.arrays import Columns
 from l2atlas.experiments.capacity.spec import SAMPLED, SERIAL, SINGLE
 from l2atlas.experiments.findings import Findings, Quantity, Rows
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.chase_results import (
-    saved_curve,
-    saved_histograms,
-    served_from,
-)
+from l2atlas.experiments.shared.chase_results import saved_curve, saved_histograms, served_from
 from l2atlas.models.curves.plateaus import Plateau, find_plateaus
 from l2atlas.models.curves.points import MIN_SIZES, median_curve
 from l2atlas.models.curves.sources import Source, sources
@@ -59,20 +55,26 @@ def analyse(job: AnalysisJob) -> Findings:
         quantities.append(Quantity(latency_name, "cycles", *latency))
         quantities += [Quantity(size_name, "bytes", *size)] if size_name else []
 
-    singles = _singles(columns, levels)
-    checks = _serial_checks(columns)
-    knees = [plateau.next_bytes for plateau in plateaus]
-    at_knees = [check for check in checks if check["bytes"] in knees]
-    on_plateaus = [check for check in checks if check not in at_knees]
-    quantities += [
-        Quantity("l2_far_hit_latency", "cycles", *_far_hits(singles.get("far L2"))),
-        Quantity("capacity_sampling_error", "fraction", _largest_error(on_plateaus)),
-        Quantity("capacity_sampling_error_at_knees", "fraction", _largest_error(at_knees)),
-    ]
+    single = good_rows(columns, series=SINGLE)
+    singles = {
+        level: good_rows(single, bytes=size)
+        for level, plateau in levels.items()
+        for size in np.unique(single["bytes"])
+        if plateau.from_bytes <= size <= plateau.up_to_bytes
+    }
+    quantities.append(Quantity("l2_far_hit_latency", "cycles", *_far_hits(singles.get("far L2"))))
+    checks, knees = _serial_checks(columns), [plateau.next_bytes for plateau in plateaus]
+    for name, at_knees in (("sampling_error", False), ("sampling_error_at_knees", True)):
+        chosen = [check for check in checks if (check["bytes"] in knees) == at_knees]
+        errors = [abs(check["sampled_cycles"] / check["serial_cycles"] - 1) for check in chosen]
+        quantities.append(Quantity(f"capacity_{name}", "fraction", max(errors, default=None)))
+    # The plateaus were found in these medians, so `l2atlas analyze` finds the same in the export.
+    medians = zip(*median_curve(*curve(sampled)), strict=True)
+    points = [{"bytes": size, "cycles": cycles} for size, cycles in medians]
     return Findings(
         quantities=quantities,
         tables={"plateaus": table, "served_from": served_from(singles, "level")},
-        exports={"curve": _curve_rows(sampled), "serial_checks": checks},
+        exports={"curve": points, "serial_checks": checks},
         model={
             "l2_bytes": l2_bytes,
             "curve": saved_curve(sampled),
@@ -96,16 +98,6 @@ def _end(plateau: Plateau, each_rep: list[Plateau]) -> Estimate:
     return Estimate(plateau.up_to_bytes, min(p.up_to_bytes for p in found), latest)
 
 
-def _singles(columns: Columns, levels: dict[str, Plateau]) -> dict[str, Columns]:
-    rows = good_rows(columns, series=SINGLE)
-    return {
-        level: good_rows(rows, bytes=size)
-        for level, plateau in levels.items()
-        for size in np.unique(rows["bytes"])
-        if plateau.from_bytes <= size <= plateau.up_to_bytes
-    }
-
-
 def _far_hits(rows: Columns | None) -> Estimate:
     if rows is None:
         return Estimate(np.nan)
@@ -124,13 +116,3 @@ def _serial_checks(columns: Columns) -> Rows:
         )
         for sampled in curve(columns, series=SAMPLED, bytes=size, rep=rep)[1]
     ]
-
-
-def _largest_error(checks: Rows) -> float | None:
-    return max((abs(c["sampled_cycles"] / c["serial_cycles"] - 1) for c in checks), default=None)
-
-
-def _curve_rows(sampled: Columns) -> Rows:
-    """The medians that the plateaus were found in, so that `l2atlas analyze` finds the same."""
-    points = zip(*median_curve(*curve(sampled)), strict=True)
-    return [{"bytes": size, "cycles": cycles} for size, cycles in points]

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-from matplotlib.axes import Axes
-
-from l2atlas.experiments.findings import Result
 from l2atlas.experiments.shared.curve_plots import draw_curve, draw_homes, size_axis
 from l2atlas.experiments.shared.plotting import FigureJob, Plot, die_rows, legend_below
 from l2atlas.sizes import MIB
@@ -13,8 +10,13 @@ from l2atlas.sizes import MIB
 def draw(job: FigureJob) -> Iterator[Plot]:
     dies = job.dies()
     figure, rows = die_rows(dies)
-    for die, (curve, loads) in zip(dies, rows, strict=True):
-        _curve(die, curve)
+    for die, (panel, loads) in zip(dies, rows, strict=True):
+        draw_curve(panel, die.findings.model["curve"], "Random chase")
+        knees = [row for row in die.findings.tables["plateaus"] if row["up_to_bytes"]]
+        sizes, cycles = ([row[key] for row in knees] for key in ("up_to_bytes", "cycles"))
+        panel.plot([size / MIB for size in sizes], cycles, "o", ms=5, mfc="none", label="Knee")
+        panel.axvline(die.gpu["l2_bytes"] / MIB, color="0.5", ls=":", label="Reported L2")
+        size_axis(panel, "Working set")
         draw_homes(loads, die.findings.model["single_loads"])
     legend_below(figure)
     yield Plot(
@@ -24,12 +26,3 @@ def draw(job: FigureJob) -> Iterator[Plot]:
         "the line's home. The slowest 3% are left out.",
         figure,
     )
-
-
-def _curve(die: Result, panel: Axes) -> None:
-    draw_curve(panel, die.findings.model["curve"], "Random chase")
-    knees = [row for row in die.findings.tables["plateaus"] if row["up_to_bytes"]]
-    sizes, cycles = [row["up_to_bytes"] / MIB for row in knees], [row["cycles"] for row in knees]
-    panel.plot(sizes, cycles, "o", markersize=5, fillstyle="none", label="Knee")
-    panel.axvline(die.gpu["l2_bytes"] / MIB, color="0.5", ls=":", label="Reported L2")
-    size_axis(panel, "Working set")

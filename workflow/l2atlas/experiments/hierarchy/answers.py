@@ -21,7 +21,6 @@ class Sheet:
     quantities: list[Quantity] = field(default_factory=list)
     answers: Rows = field(default_factory=list)
     model: dict[str, Any] = field(default_factory=dict)  # What the figure draws.
-    inconclusive: int = 0
 
     def add(self, name: str, unit: str, value: float | None) -> None:
         self.quantities.append(Quantity(f"hierarchy_{name}", unit, value))
@@ -43,4 +42,3 @@ class Sheet:
         cells = (" ".join(cell.split()) for cell in filled.split("|"))
         name = f"{question}_{cache}" if cache else question
         self.answers.append({"id": name} | dict(zip(_COLUMNS, cells, strict=True)))
-        self.inconclusive += verdict is None

@@ -1,30 +1,33 @@
 """One page: the evidence for every answer."""
 
 from collections.abc import Iterator
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from l2atlas.experiments.shared.naming import die_title
 from l2atlas.experiments.shared.plotting import FigureJob, Plot, panels
-from l2atlas.models.curves import replacement
+from l2atlas.models.curves.replacement import cyclic_lru, cyclic_random, random_access
 
-Model = dict[str, Any]
-
-# Each panel's title, and what it shows.
-_PANELS = {
-    "What each level costs": "The latency of one dependent load.",
-    "What a miss fetches": "After one miss, nearby words hit up to the size that was fetched.",
-    "Two loads of one sector": "A load that joins a miss in flight is faster than the control.",
-    "What a store does": "A test that lands on the yes control means yes.",
-    "What L1 evicts": "Under LRU, a cyclic walk stops hitting once it exceeds the capacity.",
-    "What L2 evicts": "The same for the SM's own partition of L2.",
-    "A warp's load that hits in L1": "Cycles in L1, by how the warp's addresses are spread.",
-    "One thread for each sum": "If L1 limits row sums, each extra block on an SM adds a step.",
-}
+# Each panel's title and axis labels.
+_PANELS = (
+    ("(a) What each level costs", "Latency (cycles)", ""),
+    ("(b) What a miss fetches", "Offset from the miss (B)", "Hit rate"),
+    ("(c) Two loads of one sector", "Pause after the first load (cycles)", "Second load (cycles)"),
+    ("(d) What a store does", "Share of trials", ""),
+    ("(e) What L1 evicts", "Footprint / capacity", "Hit rate"),
+    ("(f) What L2 evicts", "Footprint / capacity", "Hit rate"),
+    ("(g) A warp's load that hits in L1", "Distinct addresses in the warp", "Time in L1 (cycles)"),
+    ("(h) One thread for each sum", "Rows or columns (thousands)", "Kernel time (µs)"),
+)
+_CAPTION = (
+    "(a) The latency of one dependent load. (b) After one miss, nearby words hit up to the size "
+    "that was fetched. (c) A load that joins a miss in flight is faster than the control. (d) A "
+    "test that lands on the yes control means yes. (e, f) Under LRU, a cyclic walk stops hitting "
+    "once it exceeds the capacity. (g) Cycles in L1, by how the warp's addresses are spread. (h) "
+    "If L1 limits row sums, each extra block on an SM adds a step."
+)
 _ROUTES = {"l1": "L2 to L1", "l2": "DRAM to L2"}
 _STORES = {
     "store_writes_through": "Seen by another SM",
@@ -38,7 +41,7 @@ _LAYOUTS = {
     "own_banks": "Lines in different banks",
     "one_line": "Control: words of one line",
 }
-_FAINT = 0.3
+_WALKS = {"hot_set": ("C2x", "Hot set"), "cyclic": ("C0o", "Cyclic"), "random": ("C1s", "Random")}
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
@@ -47,92 +50,62 @@ def draw(job: FigureJob) -> Iterator[Plot]:
     for die in others:
         _draw_die(axes, die.findings.model)
     for line in (line for panel in axes for line in panel.lines):
-        line.set(alpha=_FAINT, label="_hidden")
+        line.set(alpha=0.3, label="_hidden")
     _draw_die(axes, first.findings.model)
-    _label(axes, first.findings.model)
-
-    names = [Line2D([], [], color="k", label=die_title(first))]
-    if others:
-        names.append(
-            Line2D([], [], color="k", alpha=_FAINT, label="\n".join(map(die_title, others)))
-        )
-    figure.legend(handles=names, loc="outside lower center", ncols=2)
-    sentences = []
-    for letter, panel, (title, meaning) in zip(
-        ascii_lowercase, axes, _PANELS.items(), strict=False
-    ):
-        panel.set_title(f"({letter}) {title}")
-        sentences.append(f"({letter}) {meaning}")
-    yield Plot("answers", " ".join(sentences), figure, labels_every_panel=True)
+    _label(axes, first.findings.model["ladder"])
+    names = [die_title(first), *(f"Faint: {die_title(die)}" for die in others)]
+    figure.supxlabel("\n".join(names), size=7)
+    yield Plot("answers", _CAPTION, figure, labels_every_panel=True)
 
 
-def _plot(panel: Axes, x: Any, y: Any, style: str, label: str) -> None:
-    panel.plot(np.array(x, float), np.array(y, float), style, label=label)
-
-
-def _draw_die(axes: list[Axes], model: Model) -> None:
+def _draw_die(axes: list[Axes], model: dict[str, Any]) -> None:
     ladder, fills, overlaps, stores, l1_walks, l2_walks, spread, sums = axes
     levels = model["ladder"]
     ladder.plot([row["cycles"] for row in levels], [row["level"] for row in levels], "C0o")
     for colour, (cache, route) in enumerate(_ROUTES.items()):
-        fill, overlap = model["fills"][cache], model["overlaps"][cache]
         test, control = f"C{colour}o-", f"C{colour}:"
-        _plot(fills, fill["offsets"], fill["one_word"], test, route)
-        _plot(fills, fill["offsets"], fill["whole_line"], control, "Control: whole line")
-        _plot(overlaps, overlap["delays"], overlap["same_sector"], test, route)
-        _plot(overlaps, overlap["delays"], overlap["other_line"], control, "Control: other line")
+        fill, overlap = model["fills"][cache], model["overlaps"][cache]
+        fills.plot("offsets", "one_word", test, data=fill, label=route)
+        fills.plot("offsets", "whole_line", control, data=fill, label="Control: whole line")
+        overlaps.plot("delays", "same_sector", test, data=overlap, label=route)
+        overlaps.plot("delays", "other_line", control, data=overlap, label="Control: other line")
 
     tests, yes, no = np.array([model["stores"][name] for name in _STORES], float).T
     rows = np.arange(len(_STORES))
-    _plot(stores, tests, rows, "C0o", "Test")
-    _plot(stores, yes, rows - 0.22, "C2^", "Control for yes")
-    _plot(stores, no, rows + 0.22, "C1v", "Control for no")
-
-    for panel, walks in ((l1_walks, model["walks"]["l1"]), (l2_walks, model["walks"]["l2"])):
-        for pattern, style in (("hot_set", "C2x"), ("cyclic", "C0o"), ("random", "C1s")):
-            _plot(
-                panel, walks["load"], walks[pattern], style, pattern.replace("_", " ").capitalize()
-            )
+    stores.plot(tests, rows, "C0o", label="Test")
+    stores.plot(yes, rows - 0.22, "C2^", label="Control for yes")
+    stores.plot(no, rows + 0.22, "C1v", label="Control for no")
+    for panel, cache in ((l1_walks, "l1"), (l2_walks, "l2")):
+        for pattern, (style, label) in _WALKS.items():
+            panel.plot("load", pattern, style, data=model["walks"][cache], label=label)
     for colour, (layout, label) in enumerate(_LAYOUTS.items()):
-        _plot(spread, model["spread"]["counts"], model["spread"][layout], f"C{colour}o-", label)
+        spread.plot("counts", layout, f"C{colour}o-", data=model["spread"], label=label)
     for colour, (threads, curve) in enumerate(model["sums"].items()):
-        count, row_us, column_us = (
-            np.divide(curve[k], 1e3) for k in ("rows", "row_ns", "column_ns")
-        )
-        _plot(sums, count, row_us, f"C{colour}-", f"Rows, blocks of {threads}")
-        _plot(sums, count, column_us, f"C{colour}:", f"Columns, blocks of {threads}")
+        count, row_us, column_us = np.array(list(curve.values())) / 1e3
+        sums.plot(count, row_us, f"C{colour}-", label=f"Rows, blocks of {threads}")
+        sums.plot(count, column_us, f"C{colour}:", label=f"Columns, blocks of {threads}")
 
 
-def _label(axes: list[Axes], model: Model) -> None:
-    ladder, fills, overlaps, stores, l1_walks, l2_walks, spread, sums = axes
-    for row in model["ladder"]:
+def _label(axes: list[Axes], levels: list[dict[str, Any]]) -> None:
+    ladder, fills, overlaps, stores, *walks, _, _ = axes
+    for row in levels:
         ladder.text(1.15 * row["cycles"], row["level"], f"{row['cycles']:.0f}", va="center", size=7)
-    ladder.set(xlabel="Latency (cycles)", xscale="log")
     ladder.margins(x=0.15)
-    fills.set_xscale("log", base=2)
-    fills.set(xlabel="Offset from the miss (B)", ylabel="Hit rate", yticks=[0, 0.5, 1])
-    fills.set_ylim(-0.05, 1.45)  # Room for the legend.
-    for panel in (ladder, fills):
+    for panel, base in ((ladder, 10), (fills, 2)):
+        panel.set_xscale("log", base=base)
         panel.xaxis.set_major_formatter("{x:g}")
         panel.xaxis.set_minor_formatter("")
-    overlaps.set(xlabel="Pause after the first load (cycles)", ylabel="Second load (cycles)")
+    fills.set(yticks=[0, 0.5, 1], ylim=(-0.05, 1.45))  # The room above is for the legend.
     overlaps.set_ylim(0, 1.35 * overlaps.get_ylim()[1])
     stores.set_yticks(range(len(_STORES)), list(_STORES.values()))
-    stores.set(xlabel="Share of trials", ylim=(len(_STORES) - 0.5, -0.5))
-
+    stores.invert_yaxis()
     load = np.linspace(0.4, 3, 400)
-    for panel in (l1_walks, l2_walks):
-        panel.plot(load, replacement.cyclic_lru(load), "k-", lw=0.6, label="Cyclic, ideal LRU")
-        panel.plot(
-            load, replacement.cyclic_random(load), "k--", lw=0.6, label="Cyclic, random victim"
-        )
-        panel.plot(load, replacement.random_access(load), "k:", lw=0.6, label="Random, any policy")
-        panel.set(xlabel="Footprint / capacity", ylabel="Hit rate", yticks=[0, 0.5, 1])
-        panel.set(xlim=(0.4, 3), ylim=(-0.05, 1.3))
-    spread.set(xlabel="Distinct addresses in the warp", ylabel="Time in L1 (cycles)")
-    sums.set(xlabel="Rows or columns (thousands)", ylabel="Kernel time (µs)")
+    for panel in walks:
+        panel.plot(load, cyclic_lru(load), "k-", lw=0.6, label="Cyclic, ideal LRU")
+        panel.plot(load, cyclic_random(load), "k--", lw=0.6, label="Cyclic, random victim")
+        panel.plot(load, random_access(load), "k:", lw=0.6, label="Random, any policy")
+        panel.set(xlim=(0.4, 3), ylim=(-0.05, 1.3), yticks=[0, 0.5, 1])
+    for panel, (title, x, y) in zip(axes, _PANELS, strict=True):
+        panel.set(title=title, xlabel=x, ylabel=y)
     for panel in axes[1:]:
-        columns = 2 if panel in (fills, overlaps) else 1
-        panel.legend(
-            ncols=columns, fontsize=6, handlelength=1.8, labelspacing=0.25, columnspacing=1
-        )
+        panel.legend(ncols=2 if panel in (fills, overlaps) else 1, fontsize=6, labelspacing=0.25)

@@ -1,57 +1,46 @@
-"""The rows of a die's observations, by test and case."""
+"""A die's rows as the questions need them: by test and case, as hits or misses, and as walks."""
+
+from functools import cache
 
 import numpy as np
 
-from l2atlas.arrays import Columns, Floats, Ints, select_rows
-from l2atlas.errors import InputError
+from l2atlas.arrays import Columns, Floats, Mask, select_rows
+from l2atlas.latency_map import mean_of_known
+
+# An atomic costs about as much as a load in the near partition, and 1.7 times that in the far one.
+_FAR_ATOMIC_OVER_HIT = 1.35
+_LEAST_MISS_OVER_HIT = 1.25
+_HIT_AND_MISS = {"l1": ("l1", "l1_miss"), "l2": ("l2", "cold")}  # Cases of the reference script.
+_OVERFULL = 0.85  # Below this hit rate, a random walk has filled every set.
+_SLOWEST_HIT = 0.99  # A walk's hit is no slower than this quantile of a walk that fits,
+_HIT_MARGIN = 32  # plus this many cycles.
 
 
 class Readings:
     def __init__(self, columns: Columns) -> None:
-        self._by_test = {
-            str(test): select_rows(columns, columns["test"] == test)
-            for test in np.unique(columns["test"])
-        }
+        ordered = select_rows(columns, np.lexsort((columns["index"], columns["round"])))
+        self._of_test = cache(lambda test: select_rows(ordered, ordered["test"] == test))
         self.rounds = len(np.unique(columns["round"]))
 
     def rows(self, test: str, case: str, setting: int | None = None) -> Columns:
-        """There may be none, since a probe leaves out invalid trials."""
-        table = self._by_test.get(test)
-        if table is None:
-            return {name: np.zeros(0, np.int64) for name in ("round", "setting", "index", "value")}
-        wanted = table["case"] == case
-        return select_rows(
-            table, wanted if setting is None else wanted & (table["setting"] == setting)
-        )
+        rows = self._of_test(test)
+        wanted = (rows["case"] == case) & (setting is None or rows["setting"] == setting)
+        return select_rows(rows, wanted)
 
     def cases(self, test: str) -> list[str]:
-        if test not in self._by_test:
-            raise _incomplete(test, "any")
-        return [str(case) for case in np.unique(self._by_test[test]["case"])]
+        return list(np.unique(self._of_test(test)["case"]).tolist())
 
     def settings(self, test: str, case: str) -> list[int]:
-        found: list[int] = np.unique(self.rows(test, case)["setting"]).tolist()
-        if not found:
-            raise _incomplete(test, case)
-        return found
-
-    def grid(self, test: str, case: str, setting: int | None = None) -> tuple[Ints, Floats]:
-        """The indices, and the values as [round, index]."""
-        rows = self.rows(test, case, setting)
-        indices, column = np.unique(rows["index"], return_inverse=True)
-        values = np.full((self.rounds, len(indices)), np.nan)
-        values[rows["round"], column] = rows["value"]
-        if not values.size or np.isnan(values).any():
-            raise _incomplete(test, case)
-        return indices, values
+        return list(np.unique(self.rows(test, case)["setting"]).tolist())
 
     def values(self, test: str, case: str, setting: int | None = None) -> Floats:
-        return self.grid(test, case, setting)[1]
+        """[round, index]"""
+        return self.rows(test, case, setting)["value"].astype(float).reshape(self.rounds, -1)
 
     def cycles_per_load(self, test: str, case: str, setting: int | None = None) -> Floats:
         """By round, from a short and a long window, whose difference has no timer overhead."""
-        loads, cycles = self.grid(test, case, setting)
-        return without_outliers((cycles[:, -1] - cycles[:, 0]) / (loads[-1] - loads[0]))
+        short, long = self.values(test, case, setting).T
+        return without_outliers((long - short) / np.ptp(self.rows(test, case, setting)["index"]))
 
 
 def without_outliers(cycles: Floats, factor: float = 1.5) -> Floats:
@@ -60,8 +49,59 @@ def without_outliers(cycles: Floats, factor: float = 1.5) -> Floats:
     return np.where((cycles <= factor * typical) & (cycles >= typical / factor), cycles, np.nan)
 
 
-def _incomplete(test: str, case: str) -> InputError:
-    return InputError(
-        f"the hierarchy observation lacks rows of test `{test}`, case `{case}`. "
-        "Measure again with `-R probe_hierarchy`."
-    )
+class Hits:
+    """Judges the scripts' trials against the reference script, which ran on the same lines.
+
+    Only lines homed in the SM's own partition count: a hit in the other one takes almost as long
+    as a miss in this one.
+    """
+
+    def __init__(self, readings: Readings, decisive_share: float) -> None:
+        self._values, self._decisive_share = readings.values, decisive_share
+        hit, atomic = (readings.values("reference", case) for case in ("l2", "atomic"))
+        self.near: Mask = atomic < _FAR_ATOMIC_OVER_HIT * hit
+
+    def median(self, test: str, case: str, setting: int | None = None) -> float:
+        cycles = self._values(test, case, setting)[self.near]
+        return float(np.median(cycles)) if len(cycles) else np.nan
+
+    def share(self, cache: str, test: str, case: str, setting: int | None = None) -> float:
+        """Of the trials that hit in this cache. NaN if its hits and misses take about as long."""
+        hit, miss = (self.median("reference", name) for name in _HIT_AND_MISS[cache])
+        if not miss > _LEAST_MISS_OVER_HIT * hit:
+            return np.nan
+        return float(np.mean(self._values(test, case, setting)[self.near] < (hit + miss) / 2))
+
+    def verdict(self, share: float) -> bool | None:
+        """True if nearly all trials hit, False if nearly all missed, and otherwise None."""
+        return share > 0.5 if max(share, 1 - share) >= self._decisive_share else None
+
+
+class Walks:
+    """One cache's walks, and the capacity that they imply. Grids are [round, footprint]."""
+
+    def __init__(self, readings: Readings, test: str) -> None:
+        sizes = self.sizes = np.array(readings.settings(test, "cyclic"))
+        # The smallest cycle fits, so it shows what a hit costs in this kernel.
+        fitting = readings.rows(test, "cyclic", sizes[0])
+        limit = _HIT_MARGIN + np.quantile(
+            fitting["index"], _SLOWEST_HIT, weights=fitting["value"], method="inverted_cdf"
+        )
+        self.hit_rates: dict[str, Floats] = {}
+        self.mean_cycles: dict[str, Floats] = {}
+        for pattern in ("cyclic", "random", "hot_set"):
+            rows = readings.rows(test, pattern)
+            cells = rows["round"], np.searchsorted(sizes, rows["setting"])
+            loads, hits, cycles = np.zeros((3, readings.rounds, len(sizes)))
+            for total, by in ((loads, 1), (hits, rows["index"] <= limit), (cycles, rows["index"])):
+                np.add.at(total, cells, rows["value"] * by)
+            loads[loads == 0] = np.nan
+            self.hit_rates[pattern], self.mean_cycles[pattern] = hits / loads, cycles / loads
+
+        # Under any policy, random loads hit in the share of lines that is resident. Every other
+        # footprint that overfills the cache gives the capacity, and the rest are left to check it.
+        random = self.hit_rates["random"]
+        self.fitted: Mask = (random.mean(axis=0) < _OVERFULL) & (np.arange(len(sizes)) % 2 == 0)
+        rate, per_byte = (mean_of_known(v[..., self.fitted], -1) for v in (random, 1 / sizes))
+        self.capacities = np.where(rate > 0, rate, np.nan) / per_byte
+        self.load: Floats = sizes / mean_of_known(self.capacities, axis=0)

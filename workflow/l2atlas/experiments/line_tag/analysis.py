@@ -23,31 +23,25 @@ def spreads(strides: Ints, knees: Floats) -> Floats:
     return np.asarray(lines.max(axis=1) / lines.min(axis=1) - 1)
 
 
-def infer_line_bytes(strides: Ints, knees: Floats, max_spread: float) -> int | None:
-    spread = spreads(strides, knees)
-    return int(strides[spread.argmin()]) if spread.min() <= max_spread else None
-
-
 def analyse(job: AnalysisJob[Analysis]) -> Findings:
     columns = pooled(job.observations)
     rise = job.observations[0].provenance.settings["knee_rise"]
     strides = np.unique(columns["stride"])
     by_rep = np.column_stack([first_knees(columns, rise, stride=s) for s in strides])
-    knees = mean_of_known(by_rep, axis=0)
-    spread = spreads(strides, knees)
-    line = infer_line_bytes(strides, knees, job.settings.max_spread)
+    spread = spreads(strides, mean_of_known(by_rep, axis=0))
 
     quantities = [Quantity("line_bytes", "bytes", None)]
-    if line is not None:
-        complete = by_rep[np.isfinite(by_rep).all(axis=1)]
-        each = [line, *(int(strides[spreads(strides, rep).argmin()]) for rep in complete)]
+    if spread.min() <= job.settings.max_spread:
+        best = int(spread.argmin())
+        each_rep = [spreads(strides, knees) for knees in by_rep if np.isfinite(knees).all()]
+        answers = [int(strides[found.argmin()]) for found in (spread, *each_rep)]
         # Every line at least as large as the largest stride gives the same curves.
-        low, high = min(each), max(each)
-        at_line = [spreads(strides, rep)[strides == line] for rep in complete]
+        low, high = min(answers), max(answers)
         bounds = (low if low > strides[0] else None, high if high < strides[-1] else None)
+        at_best = mean_interval([found[best] for found in each_rep], lowest=0)
         quantities = [
-            Quantity("line_bytes", "bytes", line, *bounds),
-            Quantity("line_knee_spread", "fraction", *mean_interval(at_line, lowest=0)),
+            Quantity("line_bytes", "bytes", answers[0], *bounds),
+            Quantity("line_knee_spread", "fraction", *at_best),
         ]
     table = [
         {"stride_bytes": stride}

@@ -70,7 +70,10 @@ def _profiles(job: AnalysisJob[Analysis]) -> tuple[Ints, dict[str, Profiles]]:
 
 def _compare(job: AnalysisJob[Analysis], first: Floats, second: Floats) -> dict[str, Any]:
     r = mean_interval([correlation(a, b) for a, b in zip(first, second, strict=True)], -1, 1)
-    null = _shuffled_r(job, mean_of_known(first, axis=0), mean_of_known(second, axis=0))
+    means = mean_of_known(np.array([first, second]), axis=1)
+    a, b = (values - values.mean() for values in means[:, np.isfinite(means).all(axis=0)])
+    shuffles = job.rng("null").permuted(np.tile(b, (job.settings.shuffles, 1)), axis=1)
+    null = shuffles @ a / (np.sqrt((a @ a) * (b @ b)) or np.nan)
     low, middle, high = np.quantile(null, [(1 - CONFIDENCE) / 2, 0.5, (1 + CONFIDENCE) / 2])
     difference = first - second
     return {
@@ -82,13 +85,6 @@ def _compare(job: AnalysisJob[Analysis], first: Floats, second: Floats) -> dict[
         "null_high": high,
         "rms_cycles": rms(difference - mean_of_known(difference, axis=1)[:, None]),
     }
-
-
-def _shuffled_r(job: AnalysisJob[Analysis], first: Floats, second: Floats) -> Floats:
-    known = np.isfinite(first + second)
-    a, b = (values[known] - values[known].mean() for values in (first, second))
-    shuffles = job.rng("null").permuted(np.tile(b, (job.settings.shuffles, 1)), axis=1)
-    return np.asarray(shuffles @ a / (np.sqrt((a @ a) * (b @ b)) or np.nan))
 
 
 def _worst(pairs: Rows) -> dict[str, Any]:

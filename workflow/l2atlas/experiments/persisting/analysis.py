@@ -6,20 +6,9 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats, Ints
 from l2atlas.experiments.findings import Findings, Quantity
-from l2atlas.experiments.persisting.spec import (
-    DEFAULT,
-    LATE,
-    PERSISTING,
-    POLICIES,
-    SAMPLED,
-    SINGLE,
-)
+from l2atlas.experiments.persisting.spec import DEFAULT, LATE, PERSISTING, POLICIES, SAMPLED, SINGLE
 from l2atlas.experiments.shared.analysing import AnalysisJob
-from l2atlas.experiments.shared.chase_results import (
-    saved_curve,
-    saved_histograms,
-    served_from,
-)
+from l2atlas.experiments.shared.chase_results import saved_curve, saved_histograms, served_from
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.statistics import Estimate, mean_interval
 from l2atlas.observations.chases import cycles_per_load, good_rows

@@ -68,7 +68,8 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     # Some observations hold only the clock of each part's last timing.
     parts = {part: facts[part] for part in (TRAINING, SAME_PAGES, OTHER_PAGES) if part in facts}
     mhz = {part: found.get("histogram_mhz", found["sm_mhz"]) for part, found in parts.items()}
-    clocks = np.array([mhz[TRAINING], mhz.get(SAME_PAGES, np.nan)])
+    clocks = [mhz[part] for part in mhz if part != OTHER_PAGES]
+    spread = np.ptp(clocks) / max(clocks) if SAME_PAGES in mhz else None
     is_training = (columns["part"] == TRAINING) & (columns["kind"] == HISTOGRAM)
     quantities = [
         *(accuracy(name, largest.get(key, {})) for name, key in _HEADLINES.items()),
@@ -81,7 +82,7 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
         Quantity("sm_chance", "fraction", float(chance["sm"])),
         Quantity("sm_probe_seconds", "s", same.get("probe_seconds")),
         Quantity("sm_training_loads", "count", columns["value"][is_training].sum() / len(sms)),
-        Quantity("sm_identity_clock_spread", "fraction", np.ptp(clocks) / clocks.max()),
+        Quantity("sm_identity_clock_spread", "fraction", spread),
     ]
     brief = ("method", "pages", "lines", "loads", *groups)
     rows = [{k: largest[key][k] for k in brief} for key in _HEADLINES.values() if key in largest]

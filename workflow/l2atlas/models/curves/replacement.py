@@ -22,11 +22,6 @@ def cyclic_random(load: Floats) -> Floats:
     return np.where(load <= 1, 1.0, -lambertw(-load * np.exp(-load)).real / load)
 
 
-def cyclic_keep(load: Floats) -> Floats:
-    """A policy that resists thrashing holds on to a fixed part of the cycle."""
-    return random_access(load)
-
-
 def hot_set_fifo(load: Floats) -> Floats:
     """A hot set of half the footprint, read in turn with a stream, when hits do not refresh.
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Mask
 from l2atlas.experiments.hierarchy.answers import Sheet
+from l2atlas.experiments.hierarchy.readings import Walks
 from l2atlas.experiments.hierarchy.spec import Analysis
-from l2atlas.experiments.hierarchy.walks import Walks
 from l2atlas.latency_map import mean_of_known
 from l2atlas.models.curves import replacement
 
@@ -13,7 +13,7 @@ from l2atlas.models.curves import replacement
 _CYCLIC = {
     "oldest": replacement.cyclic_lru,
     "random": replacement.cyclic_random,
-    "newest": replacement.cyclic_keep,
+    "newest": replacement.random_access,  # A fixed part of the cycle stays.
 }
 # Footprints over the capacity. In the first range a hot set fits even in uneven sets, and FIFO
 # would still lose a quarter of it.

@@ -4,9 +4,7 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Mask
 from l2atlas.experiments.hierarchy.answers import Sheet
-from l2atlas.experiments.hierarchy.hits import Hits
-from l2atlas.experiments.hierarchy.readings import Readings, without_outliers
-from l2atlas.experiments.hierarchy.walks import Walks
+from l2atlas.experiments.hierarchy.readings import Hits, Readings, Walks, without_outliers
 from l2atlas.latency_map import mean_of_known
 
 _ON_SM = {

@@ -49,9 +49,9 @@ def row_sums(sheet: Sheet, readings: Readings, sms: int) -> None:
     block_sizes = readings.settings("sums", case)
     curves, steps, smooth = {}, [], True
     for threads in block_sizes:
-        blocks, by_round = readings.grid("sums", case, threads)
-        rows = by_round.min(axis=0)  # A disturbance only ever adds time.
-        columns = readings.values("sums", "columns", threads).min(axis=0)
+        # A disturbance only ever adds time.
+        rows, columns = (readings.values("sums", k, threads).min(axis=0) for k in (case, "columns"))
+        blocks = np.unique(readings.rows("sums", case, threads)["index"])
         steps.append(find_steps(blocks, rows))
         smooth &= not any(step % sms == 0 for step in find_steps(blocks, columns))
         curves[threads] = {"rows": blocks * threads, "row_ns": rows, "column_ns": columns}
