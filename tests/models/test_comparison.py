@@ -153,10 +153,10 @@ def test_the_threshold_follows_the_noise_of_the_repeats():
     die = DIES["two partitions"]
     quiet, noisy = (
         compare(fingerprint(die, 1, noise=noise), fingerprint(die, 2, noise=noise), THRESHOLDS)
-        for noise in (0.03, 0.3)
+        for noise in (0.07, 0.28)
     )
     assert noisy.floor_plan == "same"
-    assert noisy.threshold_cycles == pytest.approx(10 * quiet.threshold_cycles, rel=0.1)
+    assert noisy.threshold_cycles == pytest.approx(4 * quiet.threshold_cycles, rel=0.1)
 
 
 def test_a_map_without_structure_has_no_fingerprint():
