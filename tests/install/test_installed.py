@@ -64,6 +64,8 @@ def test_the_wheel_has_the_project_and_only_the_shipped_results(source, wheel):
     needed += ("examples/*.*",)
     for path in (path for pattern in needed for path in source.glob(pattern)):
         assert str(path.relative_to(source)) in carried or path.is_dir()
+    assert "config/mine.yaml" not in carried
+    assert {f"config/{path.name}" for path in (ROOT / "config").glob("*.csv")} <= carried
     shipped = {str(p.relative_to(source)) for p in source.glob("results/raw/shipped/**/*.*")}
     assert {name for name in carried if name.startswith("results/")} == shipped != set()
 

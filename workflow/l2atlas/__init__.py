@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import l2atlas.report.results_folder
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def load(
