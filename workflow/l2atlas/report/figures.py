@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib.style
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 from l2atlas import paths
 from l2atlas.experiments import describe, load_part
@@ -15,6 +16,8 @@ from l2atlas.report.captions import write_captions
 
 _STYLE = ["default", str(paths.FIGURE_STYLE)]
 _NOTE_COLOUR, _WARNING_COLOUR = "0.35", "#B34700"
+
+fontManager.addfont(paths.FIGURE_STYLE.with_suffix(".ttf"))
 
 
 def write_overview(
