@@ -62,6 +62,16 @@ def test_a_job_depends_on_the_code_that_it_runs_and_no_other():
     assert not uses("capacity/analysis", *analysis)
 
 
+def test_a_job_depends_on_the_templates_that_it_fills():
+    def templates(*job):
+        return {path.rpartition("/l2atlas/")[2] for path in code_of(*job) if path[-3:] != ".py"}
+
+    assert "experiments/map/statements.j2" in templates("analyse", ["map"], "analysis")
+    assert "report/templates/base.html" not in templates("analyse", ["map"], "analysis")
+    for job in ("present", "summarise", "page"):
+        assert "report/templates/base.html" in templates(job, ["map"])
+
+
 def test_a_linked_folder_is_part_of_the_store(project, tmp_path):
     (tmp_path / "scratch").mkdir()
     (tmp_path / "scratch/circle").symlink_to(tmp_path / "scratch")

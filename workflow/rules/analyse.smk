@@ -9,7 +9,6 @@ for experiment in NAMES:
         input:
             observations=die_observations(experiment),
             since=layout.FIRST_START,
-            templates=templates_of(experiment),
         output:
             model=layout.model(experiment),
         log:
@@ -38,7 +37,6 @@ for experiment in NAMES:
             input:
                 models=die_models(experiment),
                 since=layout.FIRST_START,
-                templates=templates_of(experiment),
             output:
                 model=layout.fleet_model(experiment),
             log:
@@ -65,7 +63,6 @@ for experiment in NAMES:
             models=models(experiment),
             borrowed=borrowed_models(experiment),
             since=layout.FIRST_START,
-            templates=TEMPLATES,
             style=paths.FIGURE_STYLE,
         output:
             [

@@ -18,7 +18,7 @@ from l2atlas.pipeline import layout
 from l2atlas.pipeline.cluster import slurm
 from l2atlas.pipeline.cluster.campaign import Campaign
 from l2atlas.pipeline.engine import folder_lock, handlers
-from l2atlas.pipeline.engine.code import code_digest, templates_of
+from l2atlas.pipeline.engine.code import code_digest
 from l2atlas.pipeline.engine.commands import job_command
 from l2atlas.pipeline.engine.invocation import Invocation
 from l2atlas.pipeline.plan import WorkPlan
@@ -34,7 +34,6 @@ with exit_on_failure():
     PLAN = WorkPlan(config, INVOCATION)
 
 CAMPAIGN = Campaign(PLAN)
-TEMPLATES = sorted(path for path in paths.TEMPLATES.rglob("*") if path.is_file())
 handlers.on_parse(PLAN)
 
 

@@ -8,7 +8,6 @@ rule summarise:
         models=models(*PLAN.included),
         since=layout.FIRST_START,
         definitions=[paths.CLAIMS, paths.HEADLINES],
-        templates=TEMPLATES,
     output:
         [report(path, category="Summary") for path in layout.SUMMARY_TABLES],
     log:
@@ -34,7 +33,6 @@ rule report_page:
         survey=[layout.COVERAGE, layout.FLEET],
         since=layout.FIRST_START,
         definitions=[paths.CLAIMS, paths.HEADLINES],
-        templates=TEMPLATES,
     output:
         html=report(layout.PAGE, category="Summary"),
         details=directory(layout.DETAIL_PAGES),

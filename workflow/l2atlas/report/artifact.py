@@ -30,14 +30,15 @@ PRIVATE_KEYS = {"devices": "auto", "nodes": [], "exclude": []}
 _PROFILE_KEYS = (
     *("executor", "jobs", "local-cores", "latency-wait", "slurm-pass-command-as-script"),
     *("rerun-incomplete", "rerun-triggers", "scheduler", "scheduler-subsample"),
-    *("keep-going", "quiet"),
+    *("max-jobs-per-timespan", "keep-going", "quiet"),
 )
 # What is needed to run the workflow is packed even if it is new, such as an added experiment.
 _SOURCES = (
     *("Snakefile", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "CITATION.cff"),
     *("pyproject.toml", "reproduce", ".gitignore", "seeds/seeds.yaml", "config/reference.csv"),
     *("config/README.md", "config/config.yaml", "config/claims.yaml", "config/headlines.yaml"),
-    *("config/figures.mplstyle", *(f"config/experiments/{name}.yaml" for name in NAMES)),
+    *("config/figures.mplstyle", "config/figures.ttf"),
+    *(f"config/experiments/{name}.yaml" for name in NAMES),
     *("profiles/default/config.yaml", "profiles/slurm/config.yaml"),
     *("kernels/**/*.cu", "kernels/**/*.cuh", "workflow/rules/*.smk", "workflow/envs/l2atlas.yaml"),
 )

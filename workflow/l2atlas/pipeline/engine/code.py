@@ -1,4 +1,4 @@
-"""The source files that a job runs. Editing one reruns the job."""
+"""The source files and templates that a job runs. Editing one reruns the job."""
 
 import hashlib
 import os
@@ -16,12 +16,11 @@ _IMPORT = re.compile(r"from (l2atlas[\w.]*) import (\([^)]*\)|.*)")
 
 def code_digest(job: str, experiments: Sequence[str] = (), part: str = "spec") -> str:
     """For a rule's params. As inputs, Snakemake would stat these files many times a second."""
-    sources = (_read(path) for path in code_of(job, experiments, part))
-    return hashlib.sha256("".join(sources).encode()).hexdigest()
+    return hashlib.sha256(b"".join(map(_read, code_of(job, experiments, part)))).hexdigest()
 
 
 def code_of(job: str, experiments: Sequence[str] = (), part: str = "spec") -> list[str]:
-    """The job's module, the experiments' modules `spec` and `part`, and all that those import."""
+    """The job's module, the experiments' `spec` and `part`, their imports and their templates."""
     waiting = [module_name(name, module) for name in experiments for module in ("spec", part)]
     waiting.append(f"l2atlas.pipeline.jobs.{job}")
     found: set[str] = set()
@@ -30,12 +29,11 @@ def code_of(job: str, experiments: Sequence[str] = (), part: str = "spec") -> li
         if path and path not in found:
             found.add(path)
             waiting += _imports(path)
+    for name in experiments:
+        found.update(map(str, paths.PACKAGE.glob(f"experiments/{name}/*.j2")))
+    if _file_of("l2atlas.report.rendering") in found:
+        found.update(str(path) for path in paths.TEMPLATES.rglob("*") if path.is_file())
     return sorted(found)
-
-
-def templates_of(experiment: str) -> list[Path]:
-    folders = (paths.PACKAGE / "experiments" / name for name in (experiment, "shared"))
-    return sorted(path for folder in folders for path in folder.glob("*.j2"))
 
 
 @cache
@@ -45,14 +43,14 @@ def _file_of(module: str) -> str | None:
 
 
 @cache
-def _read(path: str) -> str:
-    return Path(path).read_text(encoding="utf-8")
+def _read(path: str) -> bytes:
+    return Path(path).read_bytes()
 
 
 @cache
 def _imports(path: str) -> list[str]:
     """The modules that the file imports from, and each imported name, which may be a module."""
     modules = []
-    for package, names in _IMPORT.findall(_read(path)):
+    for package, names in _IMPORT.findall(_read(path).decode()):
         modules += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
     return modules
