@@ -85,7 +85,7 @@ def test_the_idle_map_holds_until_queueing_passes_its_spread(measured):
     idle_atomics = next(row for row in curve if row["op"] == "atomic")
     assert idle_atomics["far_cycles"] - idle_atomics["near_cycles"] == pytest.approx(200, abs=10)
     assert result.findings.value("idle_map_limit_atomic_under_l2") is None
-    assert "Under other L2 hits, the idle map predicts the latency of loads up to" in said(result)
+    assert "predicts load latency until L2 hits reach" in said(result)
 
 
 def test_a_path_that_its_test_does_not_fill_gets_no_rate(measured):

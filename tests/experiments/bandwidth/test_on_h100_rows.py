@@ -45,7 +45,7 @@ def test_timing_agrees_with_the_counters():
 
 
 def test_a_map_that_fails_at_the_least_load_is_not_said_to_hold():
-    assert "fails for loads even at 1.0% of their peak" in " ".join(findings_of().statements)
+    assert "DRAM reads reach just 1.0% of their peak" in " ".join(findings_of().statements)
 
 
 def longer_pass_faster():

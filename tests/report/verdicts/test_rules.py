@@ -104,7 +104,7 @@ def test_a_claim_that_holds_on_only_some_dies_says_so_wherever_it_stands(tmp_pat
     write_summary(dies, tmp_path)
     assert r"\textbf{holds on 1 of 3 dies}" in (tmp_path / "claims.tex").read_text()
     findings = (tmp_path / "findings.md").read_text()
-    assert "| mixed | `additive` (holds on 1 die, not tested on 3) |" in findings
+    assert "| mixed | the additive model (holds on 1 die, not tested on 3) |" in findings
 
 
 def test_the_standings_are_those_of_the_users_dies_if_there_are_any():

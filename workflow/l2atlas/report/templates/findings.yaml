@@ -18,36 +18,41 @@ findings:
     short_list: true
     says:
       - >-
-        An atomic takes {{ atomic_near }} in the SM's own partition of L2, and {{ atomic_far }} in a
-        far one.
+        {% set far = atomic_far.values|sum / atomic_far.values|length -%}
+        {% set near = atomic_near.values|sum / atomic_near.values|length -%}
+        An atomic takes about {{ (far - near)|round(-1)|int }} cycles longer if its address lies in
+        the far partition of L2.
+      - It takes {{ atomic_near }} in the SM's own partition.
+      - In the far one it takes {{ atomic_far }}.
       - There are {{ partitions }} partitions.
       - One SM can keep {{ near_capacity_bytes }} at the lowest L2 latency.
   - experiment: map
     short_list: true
     says:
       - >-
-        The paper's model, a delay for the SM plus one for the slice, fits with
-        R² {{ r2_additive }} (published: {{ published.additive }}).
-      - One more term, a factor for the SM times one for the slice, brings R² to {{ r2_rank1 }}.
+        {% set percent = "{:.0%}".format -%}
+        The paper's additive model, a delay per SM plus one per slice, explains
+        {{ [percent(r2_additive.values|min), percent(r2_additive.values|max)]|unique|join(" to ") }}
+        of the variation in latency (the paper found {{ percent(published.additive.split()|last|float) }}).
+      - That share is R². One more term, a factor per SM times one per slice, brings it to {{ r2_rank1 }}.
   - experiment: topology
     says:
-      - The length of the wire from SM to slice predicts latency with R² {{ r2_distance }}.
+      - Distance on a fitted floor plan predicts latency with R² {{ r2_distance }}.
       - >-
         That is weaker evidence than it looks: the same fit reaches {{ r2_distance_null }} on a map
         with no geometry.
   - experiment: slice_hash
     says:
       - A hash of the address, learned from timing, gives the slice of {{ slice_hash_accuracy }} of the lines.
-      - It needs {{ slice_hash_lines_per_page }} to be timed in each page.
+      - For that, {{ slice_hash_lines_per_page }} of each page must be timed first.
   - experiment: sets
     short_list: true
     says:
       - >-
-        A model of L2 with {{ l2_ways }} ways predicts hit or miss for {{ cache_model_accuracy }}
-        of single accesses.
+        Our model of L2 predicts hit or miss for {{ cache_model_accuracy }} of single accesses.
       - On its worst kind of trace, it is right for {{ cache_model_worst_accuracy }}.
       - A fully associative model is right for {{ cache_model_accuracy_fully_associative }} overall.
-      - A slice has {{ l2_sets_per_slice }} sets.
+      - A slice has {{ l2_sets_per_slice }} sets of {{ l2_ways }} ways.
       - A hash gives the set of {{ set_hash_accuracy }} of the lines on unseen pages.
       - At most {{ l2_dirty_ways }} ways of a set can be dirty.
       - By default, at most {{ l2_persisting_ways }} can hold persisting lines.
@@ -57,13 +62,14 @@ findings:
       - A miss in it costs {{ tlb_miss_cycles }}.
   - experiment: bandwidth
     says:
-      - One slice delivers {{ bandwidth_slice }}, and all of L2 {{ bandwidth_l2 }}.
+      - All of L2 delivers {{ bandwidth_l2 }}.
+      - One slice delivers {{ bandwidth_slice }}.
       - The link between the partitions carries {{ bandwidth_between_partitions_one_way }} each way.
   - experiment: sm_identity
     short_list: true
     says:
       - >-
-        From timing alone, a probe names its own SM {{ sm_accuracy_other_pages }} of the time
+        From timing alone, a kernel identifies its own SM {{ sm_accuracy_other_pages }} of the time
         {{- ", depending on the die" if sm_accuracy_other_pages.lowest != sm_accuracy_other_pages.highest }}.
       - That is on memory that it was not trained on.
       - If it may answer “unsure”, it names a wrong SM for {{ sm_wrong_if_sure }} of the probes.
@@ -75,16 +81,17 @@ findings:
       - >-
         Random look-ups in a table about the size of L2 run {{ locality_lookup_speedup }} as fast if
         each SM keeps to its partition.
-      - That is in a CUDA graph, against the best kernel without a map.
+      - That is in a CUDA graph, against the best ordinary kernel (one without a map).
       - Called from Python, they run {{ locality_eager_lookup_speedup }} as fast as PyTorch's.
   - experiment: locality
     short_list: true
     says:
       - >-
-        At the worst size of our sweep, our kernels run
-        {{ (locality_worst_speedup + locality_worst_speedup_over_library).lowest }} as fast as the
-        best one without a map.
-      - Sizes that the sweep skips can be slower (`docs/experiments/locality.md`).
+        {% set worst = (locality_worst_speedup + locality_worst_speedup_over_library).values|min -%}
+        In the worst case that we timed, our kernels are
+        {{ "{:.0%}".format(1 / worst - 1) if worst < 0.995 else "no" }} slower than the best ordinary
+        kernel.
+      - Sizes that we did not time can be slower (`docs/experiments/locality.md`).
 
 # `speedup` names a ratio of speeds. `saving` names a share of time saved instead, and `rival` the
 # share that a method with no map saves against the same baseline.
@@ -111,19 +118,19 @@ speedups:
     speedup: locality_bag_speedup
   - experiment: locality
     what: Any of the three ops
-    when: ["The worst size of the sweep, in a CUDA graph. Others can be slower."]
+    when: ["The worst size timed, in a CUDA graph. Sizes not timed can be slower."]
     against: The best kernel without a map
     speedup: locality_worst_speedup
   - experiment: locality
     what: Any of the three ops
-    when: ["The worst size of the sweep, in a CUDA graph. Others can be slower."]
+    when: ["The worst size timed, in a CUDA graph. Sizes not timed can be slower."]
     against: The op of PyTorch or CuPy
     speedup: locality_worst_speedup_over_library
   - experiment: makespan
     what: Chains of loads with the default plan of `plan_tasks`
     when:
       - &one_thread Just one thread per SM, on {{ makespan_working_set_bytes }}.
-      - '{{ "At full occupancy it loses." if makespan_cut_load_full_occupancy.values|min < 0 }}'
+      - '{{ "It is slower at full occupancy." if makespan_cut_load_full_occupancy.values|min < 0 }}'
     against: &no_map The faster of a task queue and an equal split
     saving: makespan_cut_load
     rival: makespan_cut_queue
@@ -131,7 +138,7 @@ speedups:
     what: Chains of atomics with the default plan
     when:
       - *one_thread
-      - '{{ "At full occupancy it loses." if makespan_cut_atomic_full_occupancy.values|min < 0 }}'
+      - '{{ "It is slower at full occupancy." if makespan_cut_atomic_full_occupancy.values|min < 0 }}'
     against: A task queue
     saving: makespan_cut_atomic_against_queue
   - experiment: makespan
