@@ -270,6 +270,12 @@ def test_a_green_context_stays_current(gpu):
     assert found.tolist() == [0, 1, 2]
 
 
+def test_cupy_still_works_in_a_thread_that_began_with_an_op(gpu):
+    table, indices = gpu.cupy.arange(9), gpu.cupy.arange(6)[::2]
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(lambda: ops.take(table, indices) + 1).result().tolist() == [1, 3, 5]
+
+
 def test_a_table_first_met_in_a_capture_gets_the_plain_kernel(gpu, launched):
     cupy, work = gpu.cupy, NearL2(gpu, "take")
     table_maps._known.cache_clear()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from l2atlas.errors import InputError, MeasurementError
+from l2atlas.gpu.devices import driver
 from l2atlas.mapping.streams import on_device
 from l2atlas.placement import allocate_shards, map_partitions
 from tests.fake_gpu.kernels.partitions import flip_of
@@ -91,6 +92,22 @@ def test_the_callers_context_is_left_as_it_was(fake_gpu, monkeypatch):
     with on_device(1):
         assert machine.device == 1
     assert machine.device == 0
+    with on_device(0):
+        machine.device = 1  # Another context, as the cudaSetDevice in CuPy's `get` makes current.
+    assert machine.device == 0
+
+
+def test_a_new_thread_keeps_the_context_of_its_current_device(fake_gpu, monkeypatch):
+    machine = fake_gpu()
+    machine.device = None
+    monkeypatch.setattr(
+        driver(), "cuCtxGetDevice", lambda: (machine.device is None, machine.device)
+    )
+    monkeypatch.setattr(cupy.cuda.runtime, "getDevice", lambda: machine.device or 0)
+    for index, left_with in ((1, None), (0, 0)):
+        with on_device(index):
+            assert machine.device == index
+        assert machine.device == left_with
 
 
 def test_each_shard_lies_in_its_partition(fake_gpu):

@@ -58,14 +58,15 @@ def is_current(index: int) -> bool:
 def on_device(index: int) -> Iterator[None]:
     """Make a GPU current, and keep the caller's context if it is on that GPU already.
 
-    Leaving CuPy's `with Device` calls cudaSetDevice. That replaces a green context, and creates a
-    context on the GPU that was current before.
+    CuPy calls cudaSetDevice in an array's `get` and `set`, and on leaving `with Device`. That
+    replaces a green context, so even the caller's context is pushed, and only that entry is lost.
     """
-    if is_current(index):
-        yield
-        return
     cuda = driver()
-    checked(cuda.cuCtxPushCurrent(_primary_context(index)))
+    if not is_current(index) and import_cupy().cuda.runtime.getDevice() == index:
+        # A new thread has no context. CuPy binds one only at its first launch, so this must stay.
+        checked(cuda.cuCtxSetCurrent(_primary_context(index)))
+    context = checked(cuda.cuCtxGetCurrent()) if is_current(index) else _primary_context(index)
+    checked(cuda.cuCtxPushCurrent(context))
     try:
         yield
     finally:

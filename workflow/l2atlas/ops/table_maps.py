@@ -11,7 +11,7 @@ from l2atlas.gpu.context import Gpu
 from l2atlas.gpu.devices import driver
 from l2atlas.mapping.memory import DEVICE_MEMORY
 from l2atlas.mapping.partition_probe import find_die_partitions, find_page_partitions
-from l2atlas.mapping.streams import as_cupy_stream, is_capturing, using
+from l2atlas.mapping.streams import as_cupy_stream, is_capturing, on_device, using
 
 _RETRY_SECONDS = 60
 _OUT_OF_MEMORY = 2  # The status in CUDA's runtime and in its driver.
@@ -59,5 +59,6 @@ def _known(allocation: int, first_page: int, last_page: int) -> _Known:
 def _find(gpu: Gpu, pointer: int, size: int) -> bytes | None:
     if gpu.cupy.cuda.runtime.pointerGetAttributes(pointer).type != DEVICE_MEMORY:
         return None
-    die = find_die_partitions(gpu.device.index)
-    return None if die.reason else find_page_partitions(die, pointer, size).struct.tobytes()
+    with on_device(gpu.device.index):
+        die = find_die_partitions(gpu.device.index)
+        return None if die.reason else find_page_partitions(die, pointer, size).struct.tobytes()

@@ -41,7 +41,8 @@ def allocate_shards(length: int, dtype: Any) -> Shards:
     cupy, item_bytes = import_cupy(), np.dtype(dtype).itemsize
     if not isinstance(length, int | np.integer) or length < 1:
         raise InputError(f"the length must be a whole number of at least 1, not {length!r}")
-    run_bytes = find_die_partitions(cupy.cuda.runtime.getDevice()).run_bytes
+    with on_device(device := cupy.cuda.runtime.getDevice()):
+        run_bytes = find_die_partitions(device).run_bytes
     if not item_bytes or run_bytes % item_bytes:
         raise InputError(f"an element's {item_bytes} bytes must divide a run's {run_bytes}")
     pair_bytes = 2 * run_bytes

@@ -91,6 +91,15 @@ def cuCtxGetDevice():
     return OK, current().device
 
 
+def cuCtxGetCurrent():
+    return OK, current().device
+
+
+def cuCtxSetCurrent(context):
+    current().device = context
+    return (OK,)
+
+
 _contexts_before = []
 
 
