@@ -14,6 +14,7 @@
 #include <mutex>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "l2atlas_partition_probe.cuh"
@@ -84,10 +85,10 @@ inline Die time_die(int device, cudaStream_t stream) {
 
 inline Die die_of(int device, cudaStream_t stream) {
   static std::mutex mutex;
-  static std::map<unsigned long long, Die> dies;
-  // This id names the context. cudaDeviceReset frees the page that was timed, and changes the id.
-  unsigned long long context;
-  check(cudaStreamGetId(cudaStreamLegacy, &context));
+  static std::map<std::pair<int, unsigned long long>, Die> dies;
+  // cudaDeviceReset frees the page that was timed, and gives the default stream another id.
+  std::pair<int, unsigned long long> context = {device, 0};
+  check(cudaStreamGetId(cudaStreamLegacy, &context.second));
   const std::lock_guard<std::mutex> lock(mutex);
   if (!dies.count(context)) dies.emplace(context, time_die(device, stream));
   return dies.at(context);
