@@ -20,10 +20,10 @@
 #endif
 
 // The assertion names the cause. The trap also stops a build with NDEBUG.
-#define L2ATLAS_REQUIRE(condition, message) \
-  if (!(condition)) {                       \
-    assert(!message);                       \
-    __trap();                               \
+#define L2ATLAS_PLAN_CHECK(condition, message) \
+  if (!(condition)) {                          \
+    assert(!message);                          \
+    __trap();                                  \
   }
 
 namespace l2atlas {
@@ -69,8 +69,8 @@ __device__ inline void enter(const Plan& plan) {
   const unsigned long long term = block_hash(next) - block_hash(block);
   const unsigned long long entry = term << 32 | 1;
   const unsigned long long arrivals = atomicAdd(plan.arrivals, entry) + entry;
-  L2ATLAS_REQUIRE(unsigned(arrivals) < blocks || arrivals == blocks,
-                  "l2atlas: two launches or calls used one plan at once");
+  L2ATLAS_PLAN_CHECK(unsigned(arrivals) < blocks || arrivals == blocks,
+                     "l2atlas: two launches or calls used one plan at once");
 }
 
 // Claims a share of `sm` or of an SM after it. `untried` counts the SMs not yet seen exhausted.
@@ -101,14 +101,14 @@ __device__ inline void leave(const Plan& plan) {
     // makes the call would let the launch end without a reset.
     const volatile unsigned long long* arrivals = plan.arrivals;
     for (unsigned polls = 0; unsigned(*arrivals) == left; ++polls)
-      L2ATLAS_REQUIRE(polls < kMaxPolls, "l2atlas: every block must call for_each_task");
+      L2ATLAS_PLAN_CHECK(polls < kMaxPolls, "l2atlas: every block must call for_each_task");
     return;
   }
   __threadfence();
   for (unsigned i = 0; i < plan.sm_limit + 2; ++i) plan.counters[i] = 0;
   __threadfence();
-  L2ATLAS_REQUIRE(atomicExch(plan.arrivals, 0) == grid_size(),
-                  "l2atlas: two launches or calls used one plan at once");
+  L2ATLAS_PLAN_CHECK(atomicExch(plan.arrivals, 0) == grid_size(),
+                     "l2atlas: two launches or calls used one plan at once");
 }
 
 }  // namespace detail
@@ -134,8 +134,8 @@ __device__ __forceinline__ void for_each_share(const Plan& plan, Run run) {
         share_end = share_begin + size + (share < longer);
       }
     }
-    L2ATLAS_REQUIRE(__syncthreads_count(1) == detail::block_size(),
-                    "l2atlas: every thread must call for_each_task");
+    L2ATLAS_PLAN_CHECK(__syncthreads_count(1) == detail::block_size(),
+                       "l2atlas: every thread must call for_each_task");
     const unsigned begin = share_begin, end = share_end;
     if (begin == detail::kNoShare) break;
     run(plan.tasks + begin, end - begin);
@@ -149,7 +149,7 @@ __device__ __forceinline__ void for_each_share(const Plan& plan, Run run) {
 template <unsigned Lanes = 1, class Run>
 __device__ __forceinline__ void for_each_task(const Plan& plan, Run run) {
   const unsigned team = detail::thread_rank() / Lanes, teams = detail::block_size() / Lanes;
-  L2ATLAS_REQUIRE(teams > 0, "l2atlas: a block needs at least Lanes threads");
+  L2ATLAS_PLAN_CHECK(teams > 0, "l2atlas: a block needs at least Lanes threads");
   for_each_share(plan, [&](const unsigned* tasks, unsigned count) {
     if (team < teams)
       for (unsigned i = team; i < count; i += teams) run(tasks[i]);
@@ -158,4 +158,4 @@ __device__ __forceinline__ void for_each_task(const Plan& plan, Run run) {
 
 }  // namespace l2atlas
 
-#undef L2ATLAS_REQUIRE
+#undef L2ATLAS_PLAN_CHECK

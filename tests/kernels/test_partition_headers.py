@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from l2atlas import paths
 from l2atlas.gpu import compiler
 from l2atlas.mapping.partition_probe import _DIE, bits
-from l2atlas.placement import include_dir, partition_header
+from l2atlas.placement import header, include_dir, partition_header
 from tests import sass
 from tests.fake_gpu.kernels.partitions import DISTURBED, FOUND, NO_MASK, ONE_PARTITION
 
@@ -148,6 +148,11 @@ def test_a_timed_window_holds_one_atomic_and_no_other_access():
     for name in ("time_die", "time_pages", "time_lines"):
         (window,) = sass.timed_windows(kernels[name])
         assert [access[:4] for access in sass.memory_accesses(window)] == ["ATOM"]
+
+
+def test_the_plans_header_leaves_this_ones_assertion_alone():
+    kernel = '__global__ void check(int n) { L2ATLAS_REQUIRE(n > 0, "n is too small"); }'
+    assert b"n is too small" in compiler.compile_source(partition_header() + header() + kernel, 90)
 
 
 def test_the_cupy_example_compiles():
