@@ -81,7 +81,8 @@ findings:
       - >-
         Random look-ups in a table about the size of L2 run {{ locality_lookup_speedup }} as fast if
         each SM keeps to its partition.
-      - That is in a CUDA graph, against the best ordinary kernel (one without a map).
+      - That is the median over tables of {{ band.take }}, in a CUDA graph.
+      - The rival is the best ordinary kernel (one without a map).
       - Called from Python, they run {{ locality_eager_lookup_speedup }} as fast as PyTorch's.
   - experiment: locality
     short_list: true
@@ -91,7 +92,7 @@ findings:
         In the worst case that we timed, our kernels are
         {{ "{:.0%}".format(1 / worst - 1) if worst < 0.995 else "no" }} slower than the best ordinary
         kernel.
-      - Sizes that we did not time can be slower (`docs/experiments/locality.md`).
+      - Other sizes, and a newer version of the ops, can be slower (`docs/experiments/locality.md`).
 
 # `speedup` names a ratio of speeds. `saving` names a share of time saved instead, and `rival` the
 # share that a method with no map saves against the same baseline.

@@ -41,7 +41,7 @@ tables:
       median_r: [Median r, r]
       highest_r: [Highest r, r]
   map/chips:
-    caption: The effect on each pair of chips. GPUs of one compute capability count as one chip.
+    caption: Whether latency is uneven on both chips of each pair. GPUs of one compute capability count as one chip.
     columns:
       highest_r: [Most alike cards of the two (r), r]
       smallest_range: [Smallest range of latency, fraction]
@@ -72,7 +72,7 @@ tables:
   capacity/served_from:
     caption: Where single loads are served from on each plateau.
   line_tag/knees:
-    caption: The knee at each stride, and how far all knees would differ if it were the line size.
+    caption: The knee at each stride. The stride that gives the least spread is the line size.
     columns:
       low: [Lowest repeat, bytes]
       high: [Highest repeat, bytes]
@@ -104,7 +104,7 @@ tables:
       tpc: [TPC named, fraction]
       partition: [Partition named, fraction]
   die_identity/confusion:
-    caption: Pairs of maps, by what they are of and what timing says. Equal floor plans are undecided.
+    caption: How many pairs of maps timing tells apart. A pair with one floor plan stays undecided.
   die_identity/closest_pairs:
     caption: Pairs of maps, the most alike first.
     columns:
@@ -113,7 +113,7 @@ tables:
       residual_cycles: ["Residual, rms", cycles]
       per_sm_r: [Correlation of SM means (r), r]
   die_identity/margins:
-    caption: How much further two cards are apart than one is from itself, for the least such pair.
+    caption: The pair of cards that is hardest to tell apart, for each GPU model.
     columns:
       margin: [Margin, ratio]
       closest_cycles: [Their distance, cycles]
@@ -166,7 +166,7 @@ tables:
       limit_gb_per_s: [That limit, GB/s]
   locality/bands:
     caption: >-
-      Each op's speed over that of the best kernel without a map, in the sizes of table that it is
+      Each op's speed over that of the best kernel without a map, at the table sizes that it is
       meant for; below 1x is a loss.
     columns:
       op: [Op, code]
