@@ -88,7 +88,7 @@ claims:
   symmetry:
     statement: The SM term repeats in two halves
     experiment: topology
-    published: r 0.999, halves of 72
+    published: r 0.999 between two halves of 72 SMs
     measure: Correlation between the mean latencies of the first and the second half of the SMs
     shown: r {}
     bar: at least 0.949
@@ -311,8 +311,8 @@ claims:
       cold_miss_bytes_256b: after a miss with L2::256B
       cold_miss_bytes_256b_least: with L2::256B, at the least favourable place in the block
       prefetch_knee_shift: >-
-        our reconstruction of the paper's method, the shift of the capacity knee, which is blind at
-        a 128 B stride
+        our reconstruction of the paper's method, the shift of the capacity knee, which cannot
+        show prefetching at a stride of 128 B
   persisting:
     statement: A persisting window protects a hot set from a cold stream
     experiment: persisting
