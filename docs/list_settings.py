@@ -23,13 +23,13 @@ Schema = dict[str, Any]
 
 
 def leaves(schema: Schema, sections: Schema, path: tuple[str, ...]) -> Iterator[Any]:
-    for key, own in schema["properties"].items():
-        if "$ref" in own:
-            inner = sections[own["$ref"].rpartition("/")[2]]
+    for key, entry in schema["properties"].items():
+        if "$ref" in entry:
+            inner = sections[entry["$ref"].rpartition("/")[2]]
             for place, leaf in leaves(inner, sections, (*path, key)):
-                yield place, {"description": own.get("description", "")} | leaf
+                yield place, {"description": entry.get("description", "")} | leaf
         else:
-            yield (*path, key), own
+            yield (*path, key), entry
 
 
 def allowed(schema: Schema) -> str:
@@ -48,10 +48,10 @@ def main() -> None:
             "| Key | Default | `quick` | `paper` | Allowed | Meaning |\n|---|---|---|---|---|---|"
         )
         schema = describe(name).settings.model_json_schema()
-        for path, own in leaves(schema, schema.get("$defs", {}), ()):
+        for path, entry in leaves(schema, schema.get("$defs", {}), ()):
             default, *others = (json.dumps(reduce(getitem, path, c[name])) for c in configs)
             values = [default, *("" if other == default else other for other in others)]
-            cells = [f"`{'.'.join(path)}`", *values, allowed(own), own.get("description", "")]
+            cells = [f"`{'.'.join(path)}`", *values, allowed(entry), entry.get("description", "")]
             print(f"| {' | '.join(cells)} |".replace('"', ""))
 
 

@@ -105,6 +105,12 @@ def test_a_lost_slice_is_named(device):
     assert f"slice {in_baseline(device, 17)} answered" in finding.message
 
 
+def test_a_slice_that_the_baseline_lacks_is_not_ok():
+    fewer = card(H100, keep=later(H100)[1] != 17)
+    (finding,) = judge(baseline(H100), REFERENCES, [fewer]).findings
+    assert finding.kind == "floor_plan"
+
+
 def test_two_lost_sms_are_critical():
     finding = only_finding(card(H100, keep=later(H100)[0].columns["sm"] < 130))
     assert (finding.status, finding.kind) == ("critical", "sms")

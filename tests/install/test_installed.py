@@ -65,7 +65,7 @@ def test_the_wheel_has_the_project_and_only_the_shipped_results(source, wheel):
     for path in (path for pattern in needed for path in source.glob(pattern)):
         assert str(path.relative_to(source)) in carried or path.is_dir()
     assert "config/mine.yaml" not in carried
-    assert {f"config/{path.name}" for path in (ROOT / "config").glob("*.csv")} <= carried
+    assert {"config/reference.csv", "config/figures.ttf", "config/figures.mplstyle"} <= carried
     shipped = {str(p.relative_to(source)) for p in source.glob("results/raw/shipped/**/*.*")}
     assert {name for name in carried if name.startswith("results/")} == shipped != set()
 

@@ -132,6 +132,9 @@ def _since_baseline(card: Card, baseline: Card) -> list[Finding]:
         if slower := {n: shift for n, shift in changes.sm_shifts.items() if shift > 0}:
             message = describe_shifts("SM", slower) + _whole_gpc(card, list(slower))
             findings.append(Finding("slow_sm", f"{message} than {when}"))
+        if found.floor_plan == "different" and not findings:
+            message = f"the floor plan is not as {when} (the first map): {found.reason}"
+            findings.append(Finding("floor_plan", message))
     elif clock_explains(before, now, found.threshold_cycles):
         findings.append(Finding("disturbed", "a clock moved while a map was measured"))
     elif not any(finding.kind in ("sms", "clock") for finding in findings):

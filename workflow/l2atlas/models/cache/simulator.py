@@ -106,7 +106,7 @@ def _play(
 
     def oldest(row: int, flags: int, value: int) -> int:
         """The last position at which these flags have this value, or -1."""
-        position = ways - 1
+        position: int = ways - 1
         while position >= 0 and cache[row, position] & flags != value:
             position -= 1
         return position
