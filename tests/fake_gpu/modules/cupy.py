@@ -37,11 +37,8 @@ class ndarray(np.ndarray):
             "stream": PRODUCER_STREAM,
         }
 
-    def get(self, out=None, blocking=True):
-        if out is None:
-            return np.array(self)
-        out[...] = self
-        return out
+    def get(self):
+        return np.array(self)
 
     def set(self, values):
         self[...] = values
@@ -144,7 +141,6 @@ cuda = SimpleNamespace(
     ),
     Stream=_Stream,
     UnownedMemory=lambda pointer, *_: SimpleNamespace(ptr=pointer),
-    alloc_pinned_memory=bytearray,
     get_current_stream=_Stream,
     get_elapsed_time=lambda start, stop: (stop.ns - start.ns) / 1e6,
     runtime=SimpleNamespace(

@@ -67,10 +67,9 @@ def pair_slices(first: list[Floats], second: list[Floats], tolerance: float) -> 
 
 
 def _large_shifts(names: Ints, shifts: Floats, least: float) -> dict[int, float]:
-    """Each column's shift in the operation that moved most, the largest first."""
+    """Each column's shift in the operation that moved most, if it is large."""
     largest = shifts[np.abs(shifts).argmax(axis=0), np.arange(len(names))]
-    order = np.argsort(-np.abs(largest))
-    return {int(names[i]): float(largest[i]) for i in order if abs(largest[i]) > least}
+    return {int(names[i]): float(largest[i]) for i in np.flatnonzero(np.abs(largest) > least)}
 
 
 def describe_shifts(unit: str, shifts: dict[int, float]) -> str:
