@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from l2atlas.config import load_config
@@ -68,6 +69,19 @@ def test_two_runs_of_one_card_are_one_card(tmp_path):
     assert found.tables["confusion"][0]["undecided"] == 1
     assert found.value("cards_told_apart") is None
     assert found.value("die_accuracy_means") is None
+
+
+def test_a_repeat_with_a_slow_sm_is_not_recognised_as_the_same_floor_plan(tmp_path):
+    die = partitioned_die(12, 6)
+    extra = 20 * (np.arange(len(die.cycles["load"])) == 3)[:, None]
+    slowed = replace(die, cycles={op: grid + extra for op, grid in die.cycles.items()})
+    maps = [observed(map_columns(each.measure(96, 2)[0])) for each in (die, slowed)]
+    findings = analysis.analyse(AnalysisJob("die_identity", {"map": maps}, SETTINGS, 0))
+    result = Result("die_identity", "a", "default", "shipped", findings, {"model": "", "die": "a"})
+    found = combine([reloaded(result, tmp_path)], tmp_path).findings
+    (pair,) = found.exports["pairs"]
+    assert (pair["floor_plan"], pair["die"]) == ("different", "undecided")
+    assert found.value("floor_plan_recognised") == 0
 
 
 def test_a_large_fleet_is_grouped_with_few_comparisons(tmp_path):

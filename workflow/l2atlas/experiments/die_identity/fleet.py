@@ -16,6 +16,7 @@ from l2atlas.models.identity.fingerprint import Fingerprint
 SAME_DIE, SAME_MODEL, OTHER_MODEL = "same die", "same model", "other model"
 ITS_REPEAT = "its repeat"
 _NUMBERING = "near_first_sm"  # Cards can deal their SM numbers to the partitions in other orders.
+_VERDICTS = {True: "undecided", False: "different"}  # By whether the floor plans are the same.
 _TABLE_ROWS = 28  # Every pair of eight dies. The exports have no limit.
 _PAIR_COLUMNS = (
     *("floor_plan", "die", "residual_cycles", "threshold_cycles", "unexplained_slices"),
@@ -91,14 +92,14 @@ def _truth(first: Result, second: Result) -> str:
 
 
 def _confusion(results: list[Result], plans: list[int]) -> dict[str, dict[str, int]]:
-    """Truth -> verdict on the die -> pairs. Two maps are `different` if their floor plans are."""
+    """How many pairs of maps get each verdict, by their true relation."""
     truths = SAME_DIE, SAME_MODEL, OTHER_MODEL
-    confusion = {truth: {"undecided": 0, "different": 0} for truth in truths}
+    confusion = {truth: dict.fromkeys(_VERDICTS.values(), 0) for truth in truths}
     for (a, plan_a), (b, plan_b) in combinations(zip(results, plans, strict=True), 2):
-        confusion[_truth(a, b)]["undecided" if plan_a == plan_b else "different"] += 1
+        confusion[_truth(a, b)][_VERDICTS[plan_a == plan_b]] += 1
     for result in results:
         for repeat in result.findings.model["repeats"]:
-            confusion[SAME_DIE][repeat["die"]] += 1
+            confusion[SAME_DIE][_VERDICTS[repeat["floor_plan"] == "same"]] += 1
     return confusion
 
 
