@@ -97,7 +97,7 @@ def pairs(count, folder):
     fingerprints = list(itertools.islice(distinct_dies(), count))
     dies = Fleet(fingerprints, settings)
     started = time.process_time()
-    plans, compared = dies.sort(range(count))
+    plans, compared = dies.group(range(count))
     seconds = time.process_time() - started
     all_pairs = count * (count - 1) // 2
     report(

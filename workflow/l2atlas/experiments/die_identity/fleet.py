@@ -1,4 +1,4 @@
-"""Dies sorted by floor plan, and the verdicts scored against their UUIDs."""
+"""Dies grouped by floor plan, and the verdicts scored against their UUIDs."""
 
 from dataclasses import asdict
 from itertools import combinations
@@ -15,7 +15,6 @@ from l2atlas.models.identity.fingerprint import Fingerprint
 
 SAME_DIE, SAME_MODEL, OTHER_MODEL = "same die", "same model", "other model"
 ITS_REPEAT = "its repeat"
-_NUMBERING = "near_first_sm"  # Cards can deal their SM numbers to the partitions in other orders.
 _VERDICTS = {True: "undecided", False: "different"}  # By whether the floor plans are the same.
 _TABLE_ROWS = 28  # Every pair of eight dies. The exports have no limit.
 _PAIR_COLUMNS = (
@@ -32,7 +31,7 @@ def combine(results: list[Result], settings: Analysis) -> Findings:
 
     fingerprints = [Fingerprint.from_plain(r.findings.model["fingerprint"]) for r in results]
     fleet = Fleet(fingerprints, settings)
-    plans, compared = fleet.sort(range(len(results)))
+    plans, compared = fleet.group(range(len(results)))
     pairs, confusion = _pair_rows(results, compared), _confusion(results, plans)
     members = [
         {
@@ -44,9 +43,7 @@ def combine(results: list[Result], settings: Analysis) -> Findings:
         }
         for r, plan in zip(results, plans, strict=True)
     ]
-    hits = [classify_cards(of_model) for of_model in cards.values()]
-    same_pages = [hit for hits_of_model, _ in hits for hit in hits_of_model]
-    other_pages = [hit for _, hits_of_model in hits for hit in hits_of_model]
+    same_pages, other_pages = classify_cards(cards.values())
     correlations = [pair["per_sm_r"] for pair in pairs if pair["truth"] == SAME_MODEL]
     quantities = [
         most,
@@ -80,7 +77,6 @@ def _pair_rows(results: list[Result], compared: Pairs) -> Rows:
     return [
         {"first": a.name, "second": ITS_REPEAT if a is b else b.name, "truth": _truth(a, b)}
         | {key: np.nan if verdict[key] is None else verdict[key] for key in _PAIR_COLUMNS}
-        | {"same_numbering": a.findings.model[_NUMBERING] == b.findings.model[_NUMBERING]}
         for a, b, verdict in found
     ]
 

@@ -1,4 +1,4 @@
-"""Sorting many maps by floor plan without comparing every pair."""
+"""Grouping many maps by floor plan without comparing every pair."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -14,7 +14,7 @@ Pairs = dict[tuple[int, int], Comparison]
 
 
 class Fleet:
-    """Fingerprints, which are known by their position."""
+    """The fingerprints of many maps. A member is an index into them."""
 
     def __init__(self, dies: list[Fingerprint], settings: Analysis) -> None:
         thresholds = Thresholds(**settings.thresholds.model_dump())
@@ -22,8 +22,8 @@ class Fleet:
         self._sm_means = [without_clock(die.sm_means()) for die in dies]
         self._compare = cache(lambda first, second: compare(dies[first], dies[second], thresholds))
 
-    def sort(self, members: Sequence[int]) -> tuple[list[int], Pairs]:
-        """Each member's floor plan, and the pairs compared: all of a few, likely twins of many."""
+    def group(self, members: Sequence[int]) -> tuple[list[int], Pairs]:
+        """Each member's floor plan, and the comparisons. A large fleet compares likely twins."""
         founders: list[int] = []  # The first member of each floor plan.
         plans, pairs = [], []
         for member in members:
@@ -39,7 +39,7 @@ class Fleet:
         return plans, {pair: self._compare(*pair) for pair in sorted(pairs)}
 
     def _likeliest(self, member: int, others: list[int]) -> list[int]:
-        """Those with the same SMs whose SM means correlate best with its own."""
+        """The likeliest twins: they have the member's SMs, and their SM means correlate best."""
         sms, sm_means = self._dies[member].sms, self._sm_means[member]
         alike = [other for other in others if np.array_equal(self._dies[other].sms, sms)]
         alike.sort(key=lambda other: -float(self._sm_means[other] @ sm_means))

@@ -29,10 +29,11 @@ def _row(runs: dict[int, Result], fleet: Fleet) -> dict[str, Any]:
         for of_card in grouped(sound, lambda i: runs[i].gpu["die"]).values()
     ]
     repeated = sorted(i for i in cards if from_itself[i] is not None)
-    _, pairs = fleet.sort(repeated)
+    _, pairs = fleet.group(repeated)
     row: dict[str, Any] = compared_dies(list(runs.values()), [runs[i] for i in repeated])
     row |= {"cards": len(cards), "cards_on_other_pages": len(repeated)}
 
+    # For each pair: the distance between the cards, and the larger one of a card from itself.
     distances = {
         pair: (found.residual_cycles, max(_LEAST_DISTANCE, *(from_itself[i] or 0 for i in pair)))
         for pair, found in pairs.items()
@@ -42,7 +43,7 @@ def _row(runs: dict[int, Result], fleet: Fleet) -> dict[str, Any]:
         return row
     closest = min(distances, key=lambda pair: distances[pair][0] / distances[pair][1])
     between, within = distances[closest]
-    same_pages, other_pages = classify_cards([runs[i] for i in repeated])
+    same_pages, other_pages = classify_cards([[runs[i] for i in repeated]])
     return row | {
         "margin": between / within,
         "closest_pair": " ".join(runs[i].name for i in closest),
