@@ -92,6 +92,12 @@ def test_a_die_of_one_partition_has_no_far_rung():
     assert found.value("hierarchy_inconclusive") == 0
 
 
+def test_atomics_that_are_slow_on_every_line_make_no_line_far():
+    columns = planted_columns(far_extra=0)
+    columns["value"][rows_of(columns, "reference", "atomic")] *= 2
+    assert "inconclusive" not in answers(columns).values()
+
+
 @pytest.mark.parametrize("found_in", ["cold", "l2"])
 def test_a_far_line_that_was_not_at_its_home_is_no_far_hit(found_in):
     columns = planted_columns()

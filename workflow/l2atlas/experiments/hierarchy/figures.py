@@ -77,13 +77,14 @@ def _draw_die(axes: list[Axes], model: dict[str, Any]) -> None:
     stores.plot(no, rows + 0.22, "C1v", label="Control for no")
     for panel, cache in ((l1_walks, "l1"), (l2_walks, "l2")):
         for pattern, (style, label) in _WALKS.items():
-            panel.plot("load", pattern, style, data=model["walks"][cache], label=label)
+            panel.plot("footprint", pattern, style, data=model["walks"][cache], label=label)
     for colour, (layout, label) in enumerate(_LAYOUTS.items()):
         spread.plot("counts", layout, f"C{colour}o-", data=model["spread"], label=label)
     for colour, (threads, curve) in enumerate(model["sums"].items()):
-        count, row_us, column_us = np.array(list(curve.values())) / 1e3
-        sums.plot(count, row_us, f"C{colour}-", label=f"Rows, blocks of {threads}")
-        sums.plot(count, column_us, f"C{colour}:", label=f"Columns, blocks of {threads}")
+        count = np.array(curve["rows"]) / 1e3
+        for key, style, label in (("row_ns", "-", "Rows"), ("column_ns", ":", "Columns")):
+            us = np.array(curve[key]) / 1e3
+            sums.plot(count, us, f"C{colour}{style}", label=f"{label}, blocks of {threads}")
 
 
 def _label(axes: list[Axes], levels: list[dict[str, Any]]) -> None:
@@ -99,11 +100,11 @@ def _label(axes: list[Axes], levels: list[dict[str, Any]]) -> None:
     overlaps.set_ylim(0, 1.35 * overlaps.get_ylim()[1])
     stores.set_yticks(range(len(_STORES)), list(_STORES.values()))
     stores.invert_yaxis()
-    load = np.linspace(0.4, 3, 400)
+    sizes = np.linspace(0.4, 3, 400)
     for panel in walks:
-        panel.plot(load, cyclic_lru(load), "k-", lw=0.6, label="Cyclic, ideal LRU")
-        panel.plot(load, cyclic_random(load), "k--", lw=0.6, label="Cyclic, random victim")
-        panel.plot(load, random_access(load), "k:", lw=0.6, label="Random, any policy")
+        panel.plot(sizes, cyclic_lru(sizes), "k-", lw=0.6, label="Cyclic, ideal LRU")
+        panel.plot(sizes, cyclic_random(sizes), "k--", lw=0.6, label="Cyclic, random victim")
+        panel.plot(sizes, random_access(sizes), "k:", lw=0.6, label="Random, any policy")
         panel.set(xlim=(0.4, 3), ylim=(-0.05, 1.3), yticks=[0, 0.5, 1])
     for panel, (title, x, y) in zip(axes, _PANELS, strict=True):
         panel.set(title=title, xlabel=x, ylabel=y)

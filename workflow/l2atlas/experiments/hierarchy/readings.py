@@ -6,14 +6,13 @@ import numpy as np
 
 from l2atlas.arrays import Columns, Floats, Mask, select_rows
 from l2atlas.latency_map import mean_of_known
+from l2atlas.models.curves.sources import far_homes
 
-# An atomic costs about as much as a load in the near partition, and 1.7 times that in the far one.
-_FAR_ATOMIC_OVER_HIT = 1.35
 _LEAST_MISS_OVER_HIT = 1.25
 _HIT_AND_MISS = {"l1": ("l1", "l1_miss"), "l2": ("l2", "cold")}  # Cases of the reference script.
 _OVERFULL = 0.85  # Below this hit rate, a random walk has filled every set.
-_SLOWEST_HIT = 0.99  # A walk's hit is no slower than this quantile of a walk that fits,
-_HIT_MARGIN = 32  # plus this many cycles.
+# A load of a walk hit if it is within a margin of this quantile of a walk that fits.
+_SLOWEST_HIT_QUANTILE, _HIT_MARGIN_CYCLES = 0.99, 32
 
 
 class Readings:
@@ -58,8 +57,7 @@ class Hits:
 
     def __init__(self, readings: Readings, decisive_share: float) -> None:
         self._values, self._decisive_share = readings.values, decisive_share
-        hit, atomic = (readings.values("reference", case) for case in ("l2", "atomic"))
-        self.near: Mask = atomic < _FAR_ATOMIC_OVER_HIT * hit
+        self.near = ~far_homes(readings.values("reference", "atomic").astype(np.int64))
 
     def median(self, test: str, case: str, setting: int | None = None) -> float:
         cycles = self._values(test, case, setting)[self.near]
@@ -78,14 +76,17 @@ class Hits:
 
 
 class Walks:
-    """One cache's walks, and the capacity that they imply. Grids are [round, footprint]."""
+    """One cache's walks, and the capacity that they imply. Grids are [round, size].
+
+    A walk's rows are a histogram: `value` loads took `index` cycles.
+    """
 
     def __init__(self, readings: Readings, test: str) -> None:
         sizes = self.sizes = np.array(readings.settings(test, "cyclic"))
         # The smallest cycle fits, so it shows what a hit costs in this kernel.
         fitting = readings.rows(test, "cyclic", sizes[0])
-        limit = _HIT_MARGIN + np.quantile(
-            fitting["index"], _SLOWEST_HIT, weights=fitting["value"], method="inverted_cdf"
+        limit = _HIT_MARGIN_CYCLES + np.quantile(
+            fitting["index"], _SLOWEST_HIT_QUANTILE, weights=fitting["value"], method="inverted_cdf"
         )
         self.hit_rates: dict[str, Floats] = {}
         self.mean_cycles: dict[str, Floats] = {}
@@ -101,7 +102,13 @@ class Walks:
         # Under any policy, random loads hit in the share of lines that is resident. Every other
         # footprint that overfills the cache gives the capacity, and the rest are left to check it.
         random = self.hit_rates["random"]
-        self.fitted: Mask = (random.mean(axis=0) < _OVERFULL) & (np.arange(len(sizes)) % 2 == 0)
-        rate, per_byte = (mean_of_known(v[..., self.fitted], -1) for v in (random, 1 / sizes))
+        alternate = np.arange(len(sizes)) % 2 == 0
+        self.gives_capacity: Mask = (random.mean(axis=0) < _OVERFULL) & alternate
+        rate = mean_of_known(random[:, self.gives_capacity], axis=1)
+        per_byte = mean_of_known(1 / sizes[self.gives_capacity], axis=0)
         self.capacities = np.where(rate > 0, rate, np.nan) / per_byte
-        self.load: Floats = sizes / mean_of_known(self.capacities, axis=0)
+        self.footprint: Floats = sizes / mean_of_known(self.capacities, axis=0)  # In capacities.
+
+    def between(self, low: float, high: float) -> Mask:
+        """The footprints in this range."""
+        return (self.footprint >= low) & (self.footprint <= high)

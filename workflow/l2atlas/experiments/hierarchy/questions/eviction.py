@@ -15,9 +15,10 @@ _CYCLIC = {
     "random": replacement.cyclic_random,
     "newest": replacement.random_access,  # A fixed part of the cycle stays.
 }
-# Footprints over the capacity. In the first range a hot set fits even in uneven sets, and FIFO
-# would still lose a quarter of it.
-_FITS, _JUST_PAST = (0.5, 0.75), 1.1
+# Footprints, in capacities, at which a hot set fits even in uneven sets, while FIFO would still
+# lose a quarter of it.
+_FITS = (0.5, 0.75)
+_JUST_PAST = 1.1  # The footprint at which the soft edge is reported.
 
 
 def replacement_policy(sheet: Sheet, walks: Walks, cache: str, settings: Analysis) -> None:
@@ -29,26 +30,26 @@ def replacement_policy(sheet: Sheet, walks: Walks, cache: str, settings: Analysi
         name = f"{cache}_{pattern}_hits_just_past"
         just_past[pattern] = sheet.add_mean(name, "fraction", rates, lowest=0, highest=1)
 
-    load, (low, high) = walks.load, sorted(settings.past_capacity)
-    fits, overflows = (load >= _FITS[0]) & (load <= _FITS[1]), (load >= low) & (load <= high)
-    held_out = (load >= low) & ~walks.fitted
+    footprint, (low, high) = walks.footprint, sorted(settings.past_capacity)
+    fits, overflows = walks.between(*_FITS), walks.between(low, high)
+    held_out = (footprint >= low) & ~walks.gives_capacity
     cyclic, random = (walks.hit_rates[pattern].mean(axis=0) for pattern in ("cyclic", "random"))
     hot = 2 * walks.hit_rates["hot_set"].mean(axis=0)  # The other half of its loads always miss.
-    random_ideal = replacement.random_access(load)
+    random_ideal = replacement.random_access(footprint)
 
     def matches(measured: Floats, ideal: Floats | float, where: Mask, slack: int = 1) -> bool:
         error = np.sqrt(_mean((measured - ideal) ** 2, where))
         return bool(error <= slack * settings.hit_rate_tolerance)
 
-    victims = [name for name, ideal in _CYCLIC.items() if matches(cyclic, ideal(load), overflows)]
+    victims = [name for name in _CYCLIC if matches(cyclic, _CYCLIC[name](footprint), overflows)]
     controls_held = matches(random, random_ideal, held_out) and matches(cyclic, 1.0, fits)
     policy = victims[0] if controls_held and len(victims) == 1 else None
     # A cycle cannot tell LRU from FIFO. A hot set can, provided that one far too large misses.
-    if policy == "oldest" and matches(hot, 0.0, load > high):
+    if policy == "oldest" and matches(hot, 0.0, footprint > high):
         if matches(hot, 1.0, fits):
             policy = "soft_lru" if just_past["cyclic"] > settings.hit_rate_tolerance else "lru"
         # FIFO's hit rate moves in steps, which a small error in the capacity displaces.
-        elif matches(hot, replacement.hot_set_fifo(load), fits, slack=2):
+        elif matches(hot, replacement.hot_set_fifo(footprint), fits, slack=2):
             policy = "fifo"
 
     like_lru = None if policy in (None, "oldest") else policy in ("lru", "soft_lru")
@@ -60,7 +61,7 @@ def replacement_policy(sheet: Sheet, walks: Walks, cache: str, settings: Analysi
     }
     control = {"random": _mean(random, held_out), "random_ideal": _mean(random_ideal, held_out)}
     sheet.answer("eviction", policy, evidence | control, cache)
-    curves = {"load": load, "cyclic": cyclic, "random": random, "hot_set": hot}
+    curves = {"footprint": footprint, "cyclic": cyclic, "random": random, "hot_set": hot}
     sheet.model.setdefault("walks", {})[cache] = curves
 
 

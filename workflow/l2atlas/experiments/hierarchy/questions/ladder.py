@@ -30,7 +30,7 @@ def latencies(
     cycles = {k: sheet.add_mean(f"{k}_latency", "cycles", v, lowest=0) for k, v in by_round.items()}
 
     # A pointer chase reports this as far L2: the mean of a cycle that overflows one partition.
-    on_plateau = (walks.load >= _PLATEAU[0]) & (walks.load <= _PLATEAU[1]) & ~hits.near.all()
+    on_plateau = walks.between(*_PLATEAU) & ~hits.near.all()
     walked = walks.mean_cycles["cyclic"]
     plateau = mean_of_known(walked[:, on_plateau], axis=1) - walked[:, 0] + by_round["l2_near"]
     sheet.add_mean("l2_far_plateau_latency", "cycles", plateau)
@@ -75,7 +75,7 @@ def _beyond_the_sm(readings: Readings, hits: Hits) -> dict[str, Floats]:
     return {
         "l2_near": mean_of_known(hit, axis=1),
         "l2_far_hit": far_hit,
-        "dram": by_round(cold, hits.near | far),
+        "dram": by_round(cold, np.ones_like(far)),
         "dram_near": by_round(cold, hits.near),
         "dram_far": by_round(cold, far),
     }
@@ -99,7 +99,7 @@ def throughputs(sheet: Sheet, readings: Readings, equal_within: float) -> None:
 
 
 def _compare(cost: float, l1_cost: float, equal_within: float) -> str:
-    """Whether a memory is cheaper than L1."""
+    """The answer to whether a memory is cheaper than L1."""
     if abs(cost - l1_cost) <= equal_within * l1_cost:
         return _EQUAL
     return "yes" if cost < l1_cost else "no, slower"
