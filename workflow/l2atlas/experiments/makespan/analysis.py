@@ -45,7 +45,6 @@ def analyse(job: AnalysisJob) -> Findings:
             "examples": examples,
         },
         exports={"sweeps": [_row(point, policy) for point in swept for policy in _SWEPT_POLICIES]},
-        model={"policies": policies},
     )
 
 
@@ -56,6 +55,7 @@ def _points(columns: Columns, part: str) -> list[Point]:
 
 
 def _last_of_each_op(sweep: list[Point]) -> dict[str, Point]:
+    """The point with the most threads, and then the largest working set."""
     return {str(point["op"][0]): point for point in sweep}
 
 

@@ -31,7 +31,7 @@ def _policies(dies: list[Result]) -> Plot:
     figure, axes = die_panels(dies, share="y")
     for die, panel in axes:
         for shift, (op, colour) in zip((-0.2, 0.2), _COLOURS.items(), strict=True):
-            rows = [row for row in die.findings.model["policies"] if row["op"] == op]
+            rows = [row for row in die.findings.tables["policies"] if row["op"] == op]
             places, (saving, bars) = np.arange(len(rows)) + shift, _percent(rows)
             panel.bar(places, saving, 0.38, yerr=bars, color=colour, label=f"{op.capitalize()}s")
             predicted = [100 * row["predicted_cut"] for row in rows]

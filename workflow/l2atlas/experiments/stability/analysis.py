@@ -118,7 +118,6 @@ def _analyse_soak(observation: Observation) -> Findings:
         quantities=quantities,
         tables={"maps": rows},
         model={
-            "soak_seconds": seconds,
             "planned_seconds": provenance.settings["seconds"],
             "interrupted": not provenance.final,
             "sensors": facts["sensors"],

@@ -27,7 +27,7 @@ def draw(job: FigureJob) -> Iterator[Plot]:
 
 
 def _seconds(die: Result) -> float:
-    return float(die.findings.model["soak_seconds"])
+    return die.findings.value("soak_seconds") or 0
 
 
 def _maps(dies: list[Result]) -> Plot:
