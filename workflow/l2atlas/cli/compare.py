@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from l2atlas.cli.output import JsonFlag, show
 from l2atlas.cli.table_options import ColumnsOption, WhereOption
 from l2atlas.errors import InputError
-
-if TYPE_CHECKING:
-    from l2atlas.models.identity.fingerprint import Fingerprint
-    from l2atlas.readers.options import ReadOptions
 
 _FOR_SECOND = "In place of --{} for the second map."
 
@@ -35,34 +31,31 @@ def command(
     """Say from timing alone whether two maps show the same floor plan."""
     from l2atlas.experiments.die_identity.spec import CompareThresholds
     from l2atlas.models.identity.comparison import Thresholds, compare
+    from l2atlas.models.identity.fingerprint import Fingerprint
     from l2atlas.models.identity.moving_clock import clock_explains
-    from l2atlas.readers.files import STANDARD_INPUT
+    from l2atlas.models.slices.slice_map import reduce_to_slices
+    from l2atlas.readers.files import STANDARD_INPUT, name_of, read_map
     from l2atlas.readers.options import ReadOptions
 
     if first == second == STANDARD_INPUT:
         raise InputError("only one of the two maps can come from standard input")
     for_first = ReadOptions.parse(columns or (), where or ())
     for_second = ReadOptions.parse(second_columns or columns or (), second_where or where or ())
-    maps = _fingerprint(first, for_first), _fingerprint(second, for_second)
-    found = compare(*maps, Thresholds(**CompareThresholds().model_dump()))
-    if found.die == "different" and clock_explains(*maps, found.threshold_cycles):
+    maps = []
+    for path, options in ((first, for_first), (second, for_second)):
+        latency = read_map(path, options)
+        try:
+            maps.append(Fingerprint.of(reduce_to_slices(latency)))
+        except InputError as error:
+            raise InputError(f"{name_of(path)}: {error}") from error
+    before, after = maps
+    found = compare(before, after, Thresholds(**CompareThresholds().model_dump()))
+    if found.die == "different" and clock_explains(before, after, found.threshold_cycles):
         raise InputError(
             "no verdict: the maps differ, but a clock that moved while one was measured "
             "explains that. Measure both again, with several launches."
         )
     show(asdict(found), _describe, as_json)
-
-
-def _fingerprint(path: Path, options: "ReadOptions") -> "Fingerprint":
-    from l2atlas.models.identity.fingerprint import Fingerprint
-    from l2atlas.models.slices.slice_map import reduce_to_slices
-    from l2atlas.readers.files import name_of, read_map
-
-    latency = read_map(path, options)
-    try:
-        return Fingerprint.of(reduce_to_slices(latency))
-    except InputError as error:
-        raise InputError(f"{name_of(path)}: {error}") from error
 
 
 def _describe(found: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -45,6 +45,7 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
 
 def _path_findings(tests: dict[str, Rates], facts: dict[str, Any], l2_bytes: int) -> Findings:
     failed = faults(tests, facts, l2_bytes)
+    # A fault is named by the first word of its tests: `link` stands for all of `link_*`.
     sound = {test: rates for test, rates in tests.items() if test.split("_")[0] not in failed}
     by_path = {_LINKS.get(test, test): rates for test, rates in sound.items()}
     limits, quantities, rows = find_limits(by_path, facts), [], {}

@@ -25,7 +25,7 @@ class Rates:
 
 
 def _rates(rows: Columns, test: str) -> Rates:
-    """All that a trial's SMs read, over the time until the last of them was done."""
+    """A trial's rate is the bytes that all its SMs read, over the time that the slowest took."""
     cases, case = np.unique(rows["case"], return_inverse=True)
     size, ns = np.zeros((2, len(cases), rows["rep"].max() + 1))
     np.add.at(size, (case, rows["rep"]), rows["amount"])

@@ -90,7 +90,7 @@ def _latency(sampled: Columns, plateau: Plateau) -> Estimate:
 
 
 def _end(plateau: Plateau, each_rep: list[Plateau]) -> Estimate:
-    """The interval holds every rep's knee, and the step of the grid after it."""
+    """The size at which a plateau ends. The interval spans the reps, and the next size measured."""
     if plateau.next_bytes is None:
         return Estimate(np.nan)
     found = [plateau, *each_rep]

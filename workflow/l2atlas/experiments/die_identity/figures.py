@@ -14,7 +14,7 @@ from l2atlas.experiments.shared.plotting import FigureJob, Plot, legend_below, p
 _KINDS = {OTHER_MODEL: "C2s", SAME_MODEL: "C1^", SAME_DIE: "C0o"}
 _RESIDUALS = (0.01, 100.0)  # The range of the logarithmic scales, in cycles.
 _MOST_IN_MATRIX, _MOST_WITH_NUMBERS = 24, 10
-_RENUMBERED = "A residual of 100 cycles means that two cards number their SMs differently."
+_RENUMBERED = "Cards can be 100 cycles apart if they number their SMs differently, which is normal."
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:

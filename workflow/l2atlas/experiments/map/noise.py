@@ -1,5 +1,7 @@
 """How well the launches of one map agree."""
 
+import math
+
 import numpy as np
 
 from l2atlas.arrays import Floats
@@ -23,7 +25,7 @@ def noise_quantities(cycles: Floats, mhz: Floats, loads_per_line: int) -> list[Q
     share = per_cell**2 * launches / max(launches - 1, 1) / variance if variance else np.nan
 
     fixed, steady = Estimate(np.nan), np.nan
-    lines_per_mean = -(-FIXED_LOADS // loads_per_line)
+    lines_per_mean = math.ceil(FIXED_LOADS / loads_per_line)
     if launches > 1 and lines >= lines_per_mean:
         grids = (deviation, clock, cycles - deviation)
         means, clocks, levels = (_block_means(grid, lines_per_mean) for grid in grids)

@@ -37,10 +37,10 @@ def analyse(job: AnalysisJob) -> Findings:
         for m, size in fetched[misses[0]].items()
     ]
     aligned = [sizes for miss, sizes in fetched.items() if miss % max(_ASKED.values()) == 0]
-    anywhere = [sizes[MODIFIERS[-1]].value for sizes in fetched.values()]
+    at_each_offset = [sizes[MODIFIERS[-1]].value for sizes in fetched.values()]
     quantities += [
         Quantity("prefetch_followed", "fraction", *_followed(aligned)),
-        Quantity("cold_miss_bytes_256b_least", "bytes", np.min(anywhere)),
+        Quantity("cold_miss_bytes_256b_least", "bytes", np.min(at_each_offset)),
     ]
     table = [
         {"modifier": m, "knee_bytes": mean_interval(knees[m]).value, "knee_shift": shifts[m].value}

@@ -9,7 +9,7 @@ from l2atlas.models.slices.slice_map import SliceMap
 
 
 def serial_slices(swept: SliceMap, again: SliceMap) -> Ints:
-    """The groups of the swept lines, joined where a line of each agreed when timed again."""
+    """The slice of each swept line. Two groups are one if their lines agreed when timed again."""
     groups = swept.slices.of_line.copy()
     repeated = np.isin(again.lines.addresses, swept.lines.addresses)
     places = np.searchsorted(swept.lines.addresses, again.lines.addresses[repeated])
@@ -31,9 +31,9 @@ def predict(fitted: SliceHash, timed: Ints, labels: Ints, wanted: Ints) -> Ints:
 
 
 def hits(predicted: Ints, truth: Ints) -> Mask:
-    """The two number their slices differently, so they are first paired one to one.
+    """Which lines are predicted rightly, once the two numberings of slices are paired one to one.
 
-    Thus joining two slices, or splitting one, counts as an error.
+    Joining two slices, or splitting one, thus counts as an error.
     """
     from scipy.optimize import linear_sum_assignment
 

@@ -7,7 +7,7 @@ from l2atlas.experiments.findings import Findings
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.slice_maps import map_and_slices
 from l2atlas.experiments.topology import exports
-from l2atlas.experiments.topology.floor_plan import distance_quantities
+from l2atlas.experiments.topology.distance_scores import distance_quantities
 from l2atlas.experiments.topology.groups import find_groups
 from l2atlas.experiments.topology.partition_hash import hash_findings
 from l2atlas.experiments.topology.spec import Analysis
@@ -31,7 +31,8 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
     tpcs, loads = groups["tpc"], die.mean("load")
     partition_of_tpc = partitions.of_sm[np.unique(tpcs, return_index=True)[1]]
     members = [partition_of_tpc == partition for partition in range(partition_of_tpc.max() + 1)]
-    # A far line is served from a copy in the near partition, so each has a plan of all slices.
+    # A far line is served from a copy in the near partition, so each partition's floor plan
+    # holds all slices.
     blocks = [group_means(loads, tpcs)[rows] for rows in members]
     plans = [fit_floor_plan(block, np.isfinite(block)) for block in blocks]
     layout = Findings(

@@ -1,5 +1,7 @@
 """The paper's two halves of the SM numbers, and the mirror between partitions."""
 
+import math
+
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
@@ -13,7 +15,7 @@ _ROUNDS = 5
 
 def halves_findings(die: SliceMap) -> Findings:
     by_launch, sm_means = die.by_rep("load").mean(axis=2), die.mean("load").mean(axis=1)
-    half = 2 * -(-len(sm_means) // 4)  # In whole TPCs, as in the paper: 72 of 142.
+    half = 2 * math.ceil(len(sm_means) / 4)  # In whole TPCs, as in the paper: 72 of 142.
     # A shift of 1 would mostly compare the two SMs of a TPC.
     best = max(range(2, half + 1), key=lambda by: np.nan_to_num(_shifted_r(sm_means, by), nan=-1))
     halves_r, best_r = (
@@ -37,7 +39,7 @@ def _shifted_r(sm_means: Floats, shift: int) -> float:
 def mirror_findings(
     loads: Floats, partition_of_tpc: Ints, partition_of_slice: Ints, rng: np.random.Generator
 ) -> Findings:
-    """`loads` is [launch, tpc, slice]."""
+    """How alike the two partitions are, TPC by TPC. `loads` is [launch, tpc, slice]."""
     if partition_of_tpc.max() != 1 or len(np.unique(partition_of_slice)) != 2:
         return Findings(quantities=[Quantity("mirror_r", "r", None)])
     mean = np.nanmean(loads, axis=0)
@@ -67,7 +69,10 @@ def mirror_findings(
 
 
 def find_mirror(cycles: Floats, side_of_row: Ints, side_of_column: Ints) -> tuple[Ints, Ints]:
-    """[partition, pair] of the rows and of the columns, paired by the latency within each."""
+    """The rows, and the columns, that mirror each other, each as [partition, pair].
+
+    Rows are first paired by their sorted latencies. Columns and rows are then paired in turn.
+    """
     from scipy.optimize import linear_sum_assignment
 
     rows = [np.flatnonzero(side_of_row == side) for side in (0, 1)]

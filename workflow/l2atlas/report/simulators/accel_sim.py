@@ -107,8 +107,9 @@ def _clocks(die: Part, settings: Settings) -> None:
         raise NotSupportedError("`bandwidth` gave no rate for a slice, or none for the memory bus")
     # A simulated slice returns one sector in a cycle.
     l2_mhz = 1e3 * paths["slice"]["gb_per_s"] / SECTOR_BYTES
-    # The driver's clock counts two transfers a cycle. The simulator's counts four for GDDR.
+    # DRAM's limit is two transfers of the bus in each cycle, which gives the bus's width.
     bus_bits = round(8e3 * paths["dram"]["limit_gb_per_s"] / (2 * memory_mhz))
+    # For GDDR, the simulator counts four transfers in a cycle.
     dram_mhz = memory_mhz / 2 if bus_bits <= _WIDEST_GDDR_BUS_BITS else memory_mhz
     clocks = (bandwidth["sm_mhz"], l2_mhz, l2_mhz, dram_mhz)
     settings.options["-gpgpu_clock_domains"] = ":".join(f"{mhz:.0f}" for mhz in clocks)

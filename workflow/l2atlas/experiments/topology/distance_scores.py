@@ -1,6 +1,7 @@
 """The distance model of each partition, scored beside its baselines on held-out cells."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,10 +13,6 @@ from l2atlas.models.slices.clustering import group_means
 from l2atlas.models.statistics import mean_interval, r_squared
 
 _COMPONENTS = 3
-_MODELS = (
-    *("r2_distance", "r2_distance_1d", "r2_cells_additive"),
-    *(f"r2_cells_rank{rank}" for rank in range(1, _COMPONENTS + 1)),
-)
 
 
 def distance_quantities(
@@ -33,22 +30,24 @@ def distance_quantities(
     scores = defaultdict(list)
     for fold in range(folds):
         known = fold_of_cell != fold
-        predicted = np.zeros((len(_MODELS), *by_tpc.shape))
+        predicted: dict[str, Floats] = defaultdict(lambda: np.zeros(by_tpc.shape))
         null, predicted_null = np.zeros((2, *by_tpc.shape))
         for rows in members:
-            predicted[:, rows] = _predictions(by_tpc[rows], known[rows])
+            for name, cycles in _predictions(by_tpc[rows], known[rows]):
+                predicted[name][rows] = cycles
             null[rows] = _without_geometry(by_tpc[rows], rng)
             predicted_null[rows] = fit_floor_plan(null[rows], known[rows]).predict()
-        for name, cycles in zip(_MODELS, predicted, strict=True):
+        for name, cycles in predicted.items():
             scores[name].append(r_squared(loads[~known[tpcs]], cycles[tpcs][~known[tpcs]]))
         scores["r2_distance_null"].append(r_squared(null[~known], predicted_null[~known]))
     return [Quantity(name, "R2", *mean_interval(r2, highest=1)) for name, r2 in scores.items()]
 
 
-def _predictions(cycles: Floats, known: Mask) -> list[Floats]:
-    """In the order of _MODELS."""
-    distances = [fit_floor_plan(cycles, known, depths).predict() for depths in (True, False)]
-    return distances + complete_low_rank(cycles, known, _COMPONENTS)
+def _predictions(cycles: Floats, known: Mask) -> Iterator[tuple[str, Floats]]:
+    yield "r2_distance", fit_floor_plan(cycles, known).predict()
+    yield "r2_distance_1d", fit_floor_plan(cycles, known, depths=False).predict()
+    for rank, fitted in enumerate(complete_low_rank(cycles, known, _COMPONENTS)):
+        yield f"r2_cells_rank{rank}" if rank else "r2_cells_additive", fitted
 
 
 def _without_geometry(cycles: Floats, rng: np.random.Generator) -> Floats:
