@@ -13,12 +13,12 @@ MEMORY_ACCESS = re.compile(r"(LDG|STG|ATOMG?|REDG?|LDL|STL|LD|ST|TLD|TEX)\b")
 
 
 @cache
-def disassemble(file, architecture):
+def disassemble(file, architecture, defines=""):
     """Kernel name -> its instructions, without predicates."""
     package = metadata.distribution("nvidia-cuda-nvdisasm")
     nvdisasm = next(path.locate() for path in package.files if path.name == "nvdisasm")
     with tempfile.NamedTemporaryFile(suffix=".cubin") as cubin:
-        cubin.write(compiler.compile_source(compiler.source_of(file), architecture))
+        cubin.write(compiler.compile_source(defines + compiler.source_of(file), architecture))
         cubin.flush()
         text = subprocess.check_output([nvdisasm, "-c", cubin.name], text=True)
     _, *sections = re.split(r"^\.text\.(\w+):$", text, flags=re.MULTILINE)

@@ -15,8 +15,9 @@
 #endif
 
 // A device-side assertion that NDEBUG does not remove. CUDA's next call on the host fails.
+// The trap tells the compiler that the call never returns, so it saves no registers around it.
 #define L2ATLAS_REQUIRE(condition, message) \
-  ((condition) ? void() : __assertfail("l2atlas: " message, __FILE__, __LINE__, "", 1))
+  ((condition) ? void() : (__assertfail("l2atlas: " message, __FILE__, __LINE__, "", 1), __trap()))
 #ifndef __CUDACC_RTC__
 extern "C" __device__ void __assertfail(const char*, const char*, unsigned, const char*, size_t);
 #endif
@@ -193,6 +194,7 @@ __device__ __forceinline__ Share claim_share(const Partitions& map) {
   }
   __syncthreads();
   if (is_first) free_slot(slot, places);
+  __syncwarp();  // Otherwise the thread that waited runs the whole kernel apart from its warp.
   return share;
 }
 

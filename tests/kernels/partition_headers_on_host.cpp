@@ -19,6 +19,8 @@ static Dim threadIdx = {0, 0, 0}, blockIdx = {0, 0, 0}, blockDim = {1, 1, 1}, gr
 static unsigned current_sm;
 static unsigned long long current_launch;
 static void __syncthreads() {}
+static void __syncwarp() {}
+static void __trap() {}
 static unsigned __syncthreads_count(int) { return 1; }
 static void __assertfail(const char* message, ...) { throw std::runtime_error(message); }
 static void while_waiting();

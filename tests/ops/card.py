@@ -16,4 +16,4 @@ class Card:
         self.device.index, self.device.model, self.device.mig = 0, model, False
 
     def attribute(self, name):
-        return 1024
+        return 2048 if self.device.compute_capability >= (8, 0) else 1024
