@@ -45,6 +45,7 @@ _PLAIN: _Table = {
         inf: {_FITS: _covering(1, kept=0.45), inf: _covering(16, passes=16)},
     },
     "scatter_add words": {
+        0.05: {inf: _covering(1)},  # Too few indices to repay the search for repeated ones.
         0.5: {},
         2: {_FITS: None, inf: _resident(2, 1024, passes=6, kept=0.45)},
         4: {_FITS: None, inf: _resident(4, 1024, passes=16)},
@@ -69,14 +70,13 @@ _PLAIN: _Table = {
 # Where there is no entry, partitions do not pay.
 _PARTITIONED: _Table = {
     "take words": {
-        1.5: {},
-        3: {1: None, 1.8: _resident(4, kept=0.9)},
+        3: {},
         6: {_FITS: None, 1.8: _resident(4, kept=0.9)},
         24: {_FITS: None, 1.45: _resident(4, 1024, kept=0.75)},
         inf: {_FITS: None, 1.25: _resident(1, 1024, kept=0.75)},
     },
     "scatter_add words": {
-        1.5: {},
+        2: {},
         4: {_FITS: None, 0.85: _resident(4)},
         8: {_FITS: None, 1.45: _resident(8, passes=4, prefetches=True)},
         16: {
