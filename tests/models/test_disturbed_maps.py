@@ -122,6 +122,26 @@ def test_lines_with_the_same_spike_in_every_launch_are_no_slice(alike):
     assert (found.count, found.status) == (12, "lower_bound")
 
 
+@pytest.mark.parametrize("alike", [3, 8])
+def test_lines_with_the_same_spike_in_one_of_two_launches_leave_no_doubt(alike):
+    latency, truth = partitioned_die().measure(reps=2)
+    latency.cycles["load"][0, 5, np.flatnonzero(truth == 0)[:alike]] -= 3
+    found = reduce_to_slices(latency).slices
+    assert (found.count, found.status) == (12, "resolved")
+
+
+def test_lines_of_uneven_noise_do_not_hide_how_far_apart_the_slices_are():
+    """Some lie just inside the clustering's threshold, and some just outside."""
+    for seed in range(10):
+        latency = partitioned_die(sms=64).measure(512, reps=2, noise=0.05, seed=seed)[0]
+        rng = np.random.default_rng(seed)
+        for grid in latency.cycles.values():
+            grid[..., :16] += rng.normal(0, np.linspace(0.07, 0.11, 16), grid[..., :16].shape)
+        found = reduce_to_slices(latency).slices
+        assert found.count == 12, seed
+        assert found.status != "unresolved", seed
+
+
 @pytest.mark.parametrize("fault", SPIKES + CLOCKS)
 def test_a_single_launch_is_never_confirmed(fault):
     for seed in range(5):

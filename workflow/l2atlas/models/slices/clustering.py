@@ -18,12 +18,8 @@ SAMPLE_LINES = 2048
 
 @dataclass(frozen=True)
 class Clusters:
-    """Distances are in cycles rms."""
-
     labels: Ints
-    threshold: float
-    widest: float  # The largest distance that was merged.
-    closest: float  # The smallest distance that was not.
+    threshold: float  # In cycles rms.
 
 
 def merge_threshold(noise: float, cells: int) -> float:
@@ -41,7 +37,6 @@ def cluster(profiles: Floats, noise: float) -> Clusters:
 
     threshold = merge_threshold(noise, profiles.shape[1])
     labels = np.full(len(profiles), -1)
-    widest, closest = 0.0, np.inf
     while len(unlabelled := np.flatnonzero(labels < 0)):
         sample = _sample(unlabelled)
         first_label = labels.max() + 1
@@ -50,15 +45,25 @@ def cluster(profiles: Floats, noise: float) -> Clusters:
             distances = distances_to_others(profiles[sample])
             tree = linkage(squareform(distances, checks=False), "average")
             found = fcluster(tree, threshold, "distance") - 1
-            heights = tree[:, 2]
-            widest = max(widest, heights[heights <= threshold].max(initial=0.0))
-            closest = min(closest, heights[heights > threshold].min(initial=np.inf))
         labels[sample] = first_label + found
         if len(others := np.flatnonzero(labels < 0)):
             distances = rms_distances(profiles[others], group_means(profiles[sample], found))
             close = distances.min(axis=1) <= threshold
             labels[others[close]] = first_label + distances.argmin(axis=1)[close]
-    return Clusters(labels, threshold, float(widest), float(closest))
+    return Clusters(labels, threshold)
+
+
+def separation(profiles: Floats, labels: Ints) -> tuple[float, float]:
+    """The largest distance of a line from the rest of its group, and the least between two groups.
+
+    As in average linkage, each is taken over all pairs of lines, and so includes the noise.
+    """
+    centres, sizes = group_means(profiles, labels), np.bincount(labels)[labels]
+    squares = np.mean((profiles - centres[labels]) ** 2, axis=1)
+    variances = group_means(squares[:, None], labels)[:, 0]
+    within = (squares + variances[labels]) * sizes / np.maximum(sizes - 1, 1)
+    between = distances_to_others(centres) ** 2 + variances + variances[:, None]
+    return float(np.sqrt(within.max())), float(np.sqrt(between.min()))
 
 
 def group_means(rows: Floats, labels: Ints) -> Floats:

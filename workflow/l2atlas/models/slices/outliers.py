@@ -17,17 +17,20 @@ _MAX_SPIKES = 0.05
 _CHANCE_LINES = 2  # So many lines of a slice may have the same spike by chance.
 
 
-def join_spiked_groups(profiles: Floats, labels: Ints, noise: float) -> tuple[Ints, bool]:
+def join_spiked_groups(
+    readings: Floats, profiles: Floats, labels: Ints, noise: float
+) -> tuple[Ints, bool]:
     """New labels, and whether a group that was joined to another could have been a slice.
 
-    Spikes survive the median if there is a single launch, or if they recur in the same cell. So a
-    group joins the largest that it matches but for a few cells.
+    Spikes survive the median of one or two launches, or if they recur in the same cell. So a
+    group joins the largest that it matches but for a few cells. It could have been a slice only if
+    it differs in those cells in every launch.
     """
     sizes, cells = np.bincount(labels), profiles.shape[1]
     if len(sizes) > MAX_SLICES:
         return labels, False
     centres, target = group_means(profiles, labels), np.arange(len(sizes))
-    absorbed: list[int] = []
+    may_hide_a_slice = False
     for group in np.argsort(sizes, kind="stable"):
         residuals = centres - centres[group]
         spikes = np.abs(residuals) > _OUTLIER_OVER_NOISE * noise
@@ -36,9 +39,12 @@ def join_spiked_groups(profiles: Floats, labels: Ints, noise: float) -> tuple[In
         matching = few_spikes & (distances <= merge_threshold(noise, cells))
         if (largest := np.argmax(sizes * matching)) != group:
             target[target == target[group]] = target[largest]
-            absorbed.append(sizes[group])
+            in_launches = median_of_known(readings[:, labels == group].swapaxes(0, 1))
+            agrees = np.abs(in_launches - centres[largest]) < np.abs(residuals[largest]) / 2
+            recurs = spikes[largest] & ~agrees.any(axis=0)
+            may_hide_a_slice |= bool(sizes[group] > _CHANCE_LINES and recurs.any())
     joined = np.unique(target, return_inverse=True)[1][labels]
-    return joined, max(absorbed, default=0) > _CHANCE_LINES
+    return joined, may_hide_a_slice
 
 
 def outlying_lines(labels: Ints, has_spikes: bool) -> Mask:

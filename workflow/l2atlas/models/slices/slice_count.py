@@ -6,7 +6,7 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.latency_map import OPERATIONS, LatencyMap
-from l2atlas.models.slices.clustering import Clusters, group_means
+from l2atlas.models.slices.clustering import Clusters, group_means, separation
 from l2atlas.models.slices.partitions import Partitions
 from l2atlas.models.statistics import rms_distances
 
@@ -23,19 +23,22 @@ _MAX_LONE_GROUPS = 0.75  # The share of the groups that may have a single line.
 _MAX_CHANCE_OF_MISS = 0.01
 
 
-def why_unresolved(clusters: Clusters, noise: float, partitions: Partitions | None) -> str | None:
+def why_unresolved(
+    profiles: Floats, labels: Ints, noise: float, partitions: Partitions | None
+) -> str | None:
     """Why the groups do not stand out from the noise, if they do not."""
-    sizes = np.bincount(clusters.labels)
+    sizes = np.bincount(labels)
     if len(sizes) == 1:
         return f"no two lines differ by more than the noise ({noise:.2f} cycles rms)"
     if len(sizes) > MAX_SLICES or np.mean(sizes == 1) > _MAX_LONE_GROUPS:
         return "almost no two lines agree: too few lines, or no slice structure"
-    if noise > _FINEST_SEPARATION and clusters.closest < _WIDE_MARGIN * noise:
+    widest, closest = separation(profiles, labels)
+    if noise > _FINEST_SEPARATION and closest < _WIDE_MARGIN * noise:
         return f"too noisy: {noise:.2f} cycles rms, from too few loads or a moving clock"
-    if clusters.closest < _MIN_SEPARATION * clusters.widest:
+    if closest < _MIN_SEPARATION * widest:
         return (
-            f"too noisy: lines of one group are up to {clusters.widest:.2f} cycles rms apart, and "
-            f"two groups only {clusters.closest:.2f}"
+            f"too noisy: lines of one group are up to {widest:.2f} cycles rms apart, and "
+            f"two groups only {closest:.2f}"
         )
     if partitions is not None and len(sizes) <= partitions.count:
         return f"too noisy: at {noise:.2f} cycles rms only the partitions stand out"

@@ -11,7 +11,7 @@ import numpy as np
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.latency_map import LatencyMap, median_of_known
-from l2atlas.models.slices.clustering import cluster, group_means
+from l2atlas.models.slices.clustering import cluster, group_means, separation
 from l2atlas.models.slices.line_noise import noise_between_launches, noise_between_lines
 from l2atlas.models.slices.outliers import impute_outliers, join_spiked_groups, outlying_lines
 from l2atlas.models.slices.partitions import Partitions, find_partitions
@@ -96,19 +96,18 @@ def _by_clustering(lines: LatencyMap) -> SliceMap:
     median_noise = min(launch_noise, _MEDIAN_OVER_MEAN * noise)
 
     clusters = cluster(profiles, median_noise)
-    labels, may_hide_a_slice = join_spiked_groups(profiles, clusters.labels, median_noise)
+    labels, may_hide_a_slice = join_spiked_groups(readings, profiles, clusters.labels, median_noise)
     disturbed = not launches_agree(readings, profiles, labels)
     imputed, cells_set_aside = impute_outliers(readings, profiles, labels, launch_noise)
     outlying = outlying_lines(labels, has_spikes=labels.max() < clusters.labels.max())
     lines = lines.with_readings(imputed).with_lines(~outlying)
     partitions = _partitions(lines)
     labels = _renumber(labels[~outlying], lines, partitions)
-    if cells_set_aside or outlying.any():  # Outliers would hide how well the groups separate.
-        clusters = cluster(median_of_known(lines.by_line()), median_noise)
+    profiles = median_of_known(lines.by_line())
     clusters = replace(clusters, labels=labels)
 
     status: Status
-    if reason := why_unresolved(clusters, noise, partitions):
+    if reason := why_unresolved(profiles, labels, noise, partitions):
         status = "unresolved"
     elif disturbed:
         status, reason = "unresolved", "the launches disagree, as when the clock moves during a map"
@@ -119,9 +118,9 @@ def _by_clustering(lines: LatencyMap) -> SliceMap:
     elif may_hide_a_slice or outlying.any():
         status, reason = "lower_bound", "what was taken for spikes may be slices"
     else:
-        status = "resolved"
+        status, (_, closest) = "resolved", separation(profiles, labels)
         reason = (
-            f"the closest slices are {clusters.closest:.2f} cycles rms apart against noise of "
+            f"the closest slices are {closest:.2f} cycles rms apart against noise of "
             f"{noise:.2f}, the launches agree, and {len(labels)} lines are enough to meet them all"
         )
     set_aside = cells_set_aside, int(outlying.sum())
