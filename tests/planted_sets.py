@@ -3,6 +3,7 @@
 It shares no code with the simulator under test.
 """
 
+import random
 from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -36,11 +37,17 @@ class PlantedL2:
     dirty_ways: int = 2
     persisting_ways: int = 1
     hashed: bool = True  # Otherwise nearby lines of a slice swap their sets at random.
+    pinned: tuple = ()  # The slice and set in which another line holds a way for good.
+    strays: float = 0.0  # The chance, after each access, that other traffic brings in a line.
     steps_per_sm = 4096
 
     @property
     def l2_bytes(self):
         return SLICES * self.sets * self.ways * 128
+
+    @cached_property
+    def noise(self):
+        return random.Random(0)
 
     @cached_property
     def places(self):
@@ -77,6 +84,8 @@ class PlantedL2:
     def in_turn(self, sms, lists):
         self.held = defaultdict(lambda: [Line(-1 - way) for way in range(self.ways)])
         self.in_dram = set()
+        if self.pinned:
+            self.held[self.pinned][0].priority = 2
         if not hasattr(self, "listed"):
             self.listed = list(zip(*(values.tolist() for values in self.places), strict=True))
         played = zip(sms, lists, strict=False)
@@ -89,6 +98,8 @@ class PlantedL2:
         line, sector = divmod(offset, 4)
         number, home_set, copy_set = self.listed[line]
         home, copy = self.held[number, home_set], self.held[number ^ 1, copy_set]
+        if self.strays and self.noise.random() < self.strays:
+            self.touch(self.held[number, self.noise.randrange(self.sets)], -99, 0, 0, True)
         if action == actions.DISCARD:
             return 0
         if action == actions.READ_BACK:

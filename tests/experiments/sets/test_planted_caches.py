@@ -10,11 +10,12 @@ import l2atlas
 from l2atlas.arrays import flatten_grid
 from l2atlas.errors import InputError
 from l2atlas.experiments import describe
-from l2atlas.experiments.sets.bench import line_steps
+from l2atlas.experiments.sets.bench import Bench, line_steps
+from l2atlas.experiments.sets.eviction_sets import find_eviction_sets
 from l2atlas.observations import store
 from tests.experiment_runs import analysed, figure_names, measure, said
 from tests.fake_gpu.probes import observed
-from tests.planted_sets import PlantedL2, plug_in
+from tests.planted_sets import SLICES, SMS, PlantedL2, plug_in
 from tests.project import ROOT
 
 
@@ -93,6 +94,16 @@ def test_without_a_hash_the_rest_is_still_reported(tmp_path):
     with pytest.raises(InputError, match="has no cache model: no parities"):
         loaded(result, tmp_path)
     assert figure_names(result) == ["capacity", "accuracy"]
+
+
+@pytest.mark.parametrize("fault", [{"pinned": (2, 5)}, {"strays": 0.004}], ids=str)
+def test_other_lines_in_the_cache_do_not_hide_the_sets(fault):
+    l2 = PlantedL2(partitions=1, **fault)
+    slices, sets, _ = l2.places
+    bench = Bench(l2, slices, 4096, np.zeros(SLICES, int), [SMS])
+    found = find_eviction_sets(bench, l2.sets * l2.ways, np.random.default_rng(0))
+    assert (found.sets, found.ways) == (24, 4)
+    assert (sets[found.lines] == sets[found.lines[..., :1]]).all()
 
 
 def test_random_replacement_is_not_supported(tmp_path):

@@ -1,6 +1,8 @@
 """The probe and its analysis, on planted TLBs."""
 
+import shutil
 from collections import OrderedDict
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 
 from l2atlas.experiments.tlb import probe
 from l2atlas.sizes import GIB, MIB
-from tests.experiment_runs import figure_names, planted_gpu, run, said
+from tests.experiment_runs import analysed, figure_names, planted_gpu, run, said
 
 
 class Memory:
@@ -74,3 +76,11 @@ def test_noise_gives_no_level(found_on):
     assert result.findings.value("tlb_levels") == 0
     assert result.findings.value("tlb_miss_cycles") is None
     assert "There is no step up to" in said(result)
+
+
+def test_two_levels_are_found_in_an_h100s_observation(tmp_path):
+    """An independent probe found the same first level, and no other up to 63 GiB."""
+    observation = shutil.copy(Path(__file__).with_name("h100.parquet"), tmp_path)
+    levels = analysed("tlb", Path(observation)).findings.tables["levels"]
+    assert [row["reach_bytes"] for row in levels] == [256 * MIB, 64 * GIB]
+    assert levels[0]["entries"] == 16

@@ -1,5 +1,6 @@
 """Finding an eviction set for every set of every slice, and with them the set of any line."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,21 +91,22 @@ def find_eviction_sets(bench: Bench, slice_lines: int, rng: np.random.Generator)
     """`slice_lines` is roughly what a slice holds. Each needs three times as many in the buffer."""
     found: dict[int, Ints] = {}
     waiting = np.arange(len(bench.lines_of))
-    for _ in range(_ATTEMPTS):
-        covers = _covers(bench, waiting, 2 * slice_lines)
-        spares = [bench.lines_of[number][2 * slice_lines :] for number in waiting]
-        singles = [[spare[:1]] for spare in spares]
-        ways = int(
-            np.median([each.sum() for each in bench.misses_in_rounds(waiting, covers, singles)])
-        )
-        if ways < 2:
-            break
-        # So many random lines meet half of the sets.
-        count = round(np.log(2) * np.median([len(cover) for cover in covers]) / ways)
+
+    def signatures(slices: Ints, count: int) -> tuple[list[Ints], list[Mask]]:
+        """The lines that fill each slice, and which miss after each round of `count` others."""
+        covers = _covers(bench, slices, 2 * slice_lines)
+        spares = [bench.lines_of[number][2 * slice_lines :] for number in slices]
         rounds = [list(rng.choice(spare, (_ROUNDS, count))) for spare in spares]
-        missed = bench.misses_in_rounds(waiting, covers, rounds)
-        for number, cover, signatures in zip(waiting, covers, missed, strict=True):
-            if (groups := _groups(signatures, ways)) is not None:
+        return covers, bench.misses_in_rounds(slices, covers, rounds)
+
+    # With any likely number of ways, so many lines meet some of the sets and miss others.
+    covers, missed = signatures(waiting, math.isqrt(slice_lines))
+    ways = _usual_group_size(missed)
+    # So many random lines meet half of the sets, which tells sets apart best.
+    count = round(np.log(2) * np.median([len(cover) for cover in covers]) / ways)
+    for _ in range(_ATTEMPTS if ways > 1 else 0):
+        for number, cover, misses in zip(waiting, *signatures(waiting, count), strict=True):
+            if (groups := _groups(misses, ways)) is not None:
                 found[int(number)] = cover[groups]
         shapes = [lines.shape for lines in found.values()]
         usual = max(set(shapes), key=shapes.count, default=None)
@@ -129,17 +131,31 @@ def _covers(bench: Bench, slices: Ints, count: int) -> list[Ints]:
     return [pool[~miss[::-1][: len(pool)]] for pool, miss in zip(pools, missed, strict=True)]
 
 
-def _groups(missed: Mask, ways: int) -> Ints | None:
-    """[set, way]: the lines that missed in the same rounds, if they form groups of `ways`.
+def _usual_group_size(missed: list[Mask]) -> int:
+    """Most lines miss in exactly the same rounds as the others of their set, whatever the noise.
 
     One more line in a full set evicts the oldest, whose miss evicts the next, and so on.
     """
-    _, first, kind = np.unique(np.packbits(missed.T, axis=1), True, True, axis=0)
-    signatures = missed.T[first]
-    if len(signatures) < 2 or missed.shape[1] < ways:
+    sizes = np.concatenate([np.bincount(_distinct(of_slice)[1]) for of_slice in missed])
+    return int(np.bincount(sizes, weights=sizes).argmax())
+
+
+def _groups(missed: Mask, ways: int) -> Ints | None:
+    """[set, way]: the lines that missed in the same rounds, if they form groups of `ways`.
+
+    A line that is not ours can hold a way for good. That set's group is short, and repeats a line.
+    """
+    signatures, kind = _distinct(missed)
+    if len(signatures) < 2:
         return None
     tree = linkage(signatures, "average", metric="hamming")
-    groups = fcluster(tree, missed.shape[1] // ways, "maxclust")[kind]
-    if np.any(np.bincount(groups)[1:] != ways):
+    groups = fcluster(tree, math.ceil(len(kind) / ways), "maxclust")[kind]
+    if np.bincount(groups).max() > ways:
         return None
-    return np.argsort(groups, kind="stable").reshape(-1, ways)
+    return np.array([np.resize(np.flatnonzero(groups == name), ways) for name in np.unique(groups)])
+
+
+def _distinct(missed: Mask) -> tuple[Mask, Ints]:
+    """The different columns of [round, line], and which of them each line has."""
+    _, first, kind = np.unique(np.packbits(missed.T, axis=1), True, True, axis=0)
+    return missed.T[first], kind
