@@ -84,3 +84,5 @@ def test_two_levels_are_found_in_an_h100s_observation(tmp_path):
     levels = analysed("tlb", Path(observation)).findings.tables["levels"]
     assert [row["reach_bytes"] for row in levels] == [256 * MIB, 64 * GIB]
     assert levels[0]["entries"] == 16
+    assert [row["may_cost_more"] for row in levels] == [False, True]
+    assert [row["miss_cycles"] for row in levels] == pytest.approx([10, 90], abs=2)

@@ -44,7 +44,10 @@ def find_levels(curves: dict[int, Curve]) -> Iterator[dict[str, Any]]:
     while reach := {s: n * s for s, curve in curves.items() if (n := _onset(curve, floor))}:
         stride = max(s for s in reach if reach[s] < _SAME_REACH * min(reach.values()))
         entries, (lines, cycles) = reach[stride] // stride, curves[stride]
-        past = float(np.median(cycles[(lines > entries) & (lines <= 4 * entries)]))
+        costs = cycles[(lines > entries) & (lines <= 4 * entries)]
+        # Sets overflow one after another, so only twice the entries are sure to miss every time.
+        cut_short = bool(lines[-1] < 2 * entries)
+        past = float(costs[-1] if cut_short else np.median(costs))
         # The entries may be larger still, unless twice the stride was seen to reach further.
         wider = curves.get(2 * stride)
         known = wider is not None and wider.lines[-1] > entries / 2 * _PAST_REACH
@@ -53,6 +56,7 @@ def find_levels(curves: dict[int, Curve]) -> Iterator[dict[str, Any]]:
             "entry_bytes": stride if known else None,
             "reach_bytes": reach[stride],
             "miss_cycles": past - floor,
+            "may_cost_more": cut_short,
         }
         # The next level shows where every load already misses this one.
         floor = past

@@ -224,3 +224,4 @@ tables:
       entry_bytes: [One entry covers, bytes]
       reach_bytes: [All entries cover, bytes]
       miss_cycles: [Cost of a miss, cycles]
+      may_cost_more: [Memory ended before the cost levelled off, boolean]
