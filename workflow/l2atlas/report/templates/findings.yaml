@@ -49,8 +49,8 @@ findings:
     short_list: true
     says:
       - >-
-        Our model of L2 predicts hit or miss for {{ cache_model_accuracy }} of single accesses.
-      - On its worst kind of trace, it is right for {{ cache_model_worst_accuracy }}.
+        Our model of L2 predicts hit or miss for {{ cache_model_accuracy }} of single accesses,
+        and for {{ cache_model_worst_accuracy }} on its worst trace.
       - A fully associative model is right for {{ cache_model_accuracy_fully_associative }} overall.
       - A slice has {{ l2_sets_per_slice }} sets of {{ l2_ways }} ways.
       - A hash gives the set of {{ set_hash_accuracy }} of the lines on unseen pages.
@@ -89,7 +89,7 @@ findings:
     says:
       - >-
         {% set worst = (locality_worst_speedup + locality_worst_speedup_over_library).values|min -%}
-        In the worst case that we timed, our kernels are
+        At the worst size in the sweep, our kernels are
         {{ "{:.0%}".format(1 / worst - 1) if worst < 0.995 else "no" }} slower than the best ordinary
         kernel.
       - Other sizes, and a newer version of the ops, can be slower (`docs/experiments/locality.md`).
