@@ -31,7 +31,9 @@ def analyse(job: AnalysisJob[Analysis]) -> Findings:
 
     # For the reconstructed classifier: each launch's mean per SM, with addresses weighted equally.
     launches = [mean_of_known(latency.cycles["load"], axis=2) for latency in latencies]
+    partitions = reduced[0].slices.partitions
     model = {
+        "near_first_sm": partitions.of_sm == partitions.of_sm[0] if partitions else None,
         "fingerprint": first,
         "repeats": [asdict(repeat) for repeat in repeats],
         "sm_means_by_launch": [means.round(4) for means in launches],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.colors import LogNorm
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 
 from l2atlas.experiments.die_identity.fleet import ITS_REPEAT, OTHER_MODEL, SAME_DIE, SAME_MODEL
 from l2atlas.experiments.findings import Rows, run_name
@@ -14,13 +14,13 @@ from l2atlas.experiments.shared.plotting import FigureJob, Plot, legend_below, p
 _KINDS = {OTHER_MODEL: "C2s", SAME_MODEL: "C1^", SAME_DIE: "C0o"}
 _RESIDUALS = (0.01, 100.0)  # The range of the logarithmic scales, in cycles.
 _MOST_IN_MATRIX, _MOST_WITH_NUMBERS = 24, 10
-_RENUMBERED = "Cards can be 100 cycles apart if they number their SMs differently, which is normal."
 
 
 def draw(job: FigureJob) -> Iterator[Plot]:
     exports = job.fleet.findings.exports if job.fleet else {}
     pairs, members = exports.get("pairs", []), exports.get("floor_plans", [])
-    measured = [pair for pair in pairs if pair["residual_cycles"]]
+    # With another numbering, near SMs meet far ones, and the residual only shows that.
+    measured = [pair for pair in pairs if pair["residual_cycles"] and pair["same_numbering"]]
     if measured:
         yield _distances(measured)
     if len(members) > 1:
@@ -56,7 +56,7 @@ def _distances(pairs: Rows) -> Plot:
     return Plot(
         "distances",
         "Each point is a pair of maps. Maps of one card lie left of the threshold, and have no "
-        "slice without a counterpart. " + _RENUMBERED,
+        "slice without a counterpart. Pairs that number their SMs differently are left out.",
         figure,
     )
 
@@ -92,11 +92,13 @@ def _matrix(members: Rows, pairs: Rows) -> Plot:
     panel.tick_params(labelsize=7)
     panel.grid(visible=False)
     panel.set_facecolor("0.85")
+    labels = ["One floor plan", "No figure: SMs numbered otherwise (normal), or no second process"]
+    figure.legend([outline, Patch(color="0.85")], labels, loc="outside lower center", ncols=2)
     return Plot(
         "floor_plans",
         "The distance between every two cards. The diagonal compares a card with itself in another "
-        "process, and is grey if there was none. The cards within one outline share a floor plan, "
-        "so timing cannot tell them apart. " + _RENUMBERED,
+        "process. Timing cannot tell the cards within one outline apart. Grey pairs number their "
+        "SMs differently, which is normal and already tells them apart.",
         figure,
     )
 

@@ -15,6 +15,7 @@ from l2atlas.models.identity.fingerprint import Fingerprint
 
 SAME_DIE, SAME_MODEL, OTHER_MODEL = "same die", "same model", "other model"
 ITS_REPEAT = "its repeat"
+_NUMBERING = "near_first_sm"  # Cards can deal their SM numbers to the partitions in other orders.
 _VERDICTS = {True: "undecided", False: "different"}  # By whether the floor plans are the same.
 _TABLE_ROWS = 28  # Every pair of eight dies. The exports have no limit.
 _PAIR_COLUMNS = (
@@ -77,6 +78,7 @@ def _pair_rows(results: list[Result], compared: Pairs) -> Rows:
     return [
         {"first": a.name, "second": ITS_REPEAT if a is b else b.name, "truth": _truth(a, b)}
         | {key: np.nan if verdict[key] is None else verdict[key] for key in _PAIR_COLUMNS}
+        | {"same_numbering": a.findings.model[_NUMBERING] == b.findings.model[_NUMBERING]}
         for a, b, verdict in found
     ]
 
