@@ -223,7 +223,7 @@ idle_map_limit_load_under_l2: Share of peak L2 traffic up to which the map of lo
 idle_map_limit_atomic_under_l2: Share of peak L2 traffic up to which the map of atomics holds
 idle_map_limit_load_under_dram: Share of peak DRAM traffic up to which the map of loads holds
 idle_map_limit_atomic_under_dram: Share of peak DRAM traffic up to which the map of atomics holds
-sm_to_sm_latency: Latency to another SM's shared memory, mean
+sm_to_sm_latency: Latency to another SM's shared memory, median
 sm_to_sm_latency_min: Latency to another SM's shared memory, lowest
 sm_to_sm_latency_max: Latency to another SM's shared memory, highest
 sm_to_self_latency: Latency to the SM's own shared memory by the same path

@@ -74,8 +74,8 @@ tables:
   line_tag/knees:
     caption: The knee at each stride. The stride that gives the least spread is the line size.
     columns:
-      low: [Lowest repeat, bytes]
-      high: [Highest repeat, bytes]
+      low: [95% from, bytes]
+      high: [95% to, bytes]
       spread_as_line_size: [Spread if it were the line size, fraction]
   prefetch/modifiers:
     caption: For each modifier, the capacity knee and the bytes that one cold miss brings in.
