@@ -47,7 +47,7 @@ def test_borrowed_models_are_made_only_for_a_target_that_needs_them(project):
 
 def test_figures_and_tables_are_made_on_request_and_kept_current(fresh):
     ending = fresh.snakemake("all").stdout.partition("(Rule: report_page)")[2]
-    assert re.search(r"\d+ holds, \d+ differs, \d+ not tested", ending)
+    assert re.search(r"\d+ holds, 0 mixed, \d+ differs, \d+ not tested", ending)
     assert str(fresh.folder / "results/report.html") in ending
     assert (fresh.folder / "results/figures/map/heat_map.pdf").exists()
     assert not list(fresh.folder.glob("results/figures/map/*/"))

@@ -135,9 +135,17 @@ def test_a_run_that_cannot_decide_takes_nothing_from_its_dies_verdict():
 def test_the_tally_counts_claims_for_each_model_and_origin():
     dies = [fitted(0.2, origin=SHIPPED), fitted(0.9, device="s1-b"), fitted(0.9, device="s1-c")]
     assert list(tallies(claim_rows(judge_claims(dies))).items()) == [
-        ("Synthetic S1, measured here", {"holds": 1, "differs": 0, "not tested": 14}),
-        ("Synthetic S1, shipped", {"holds": 0, "differs": 1, "not tested": 14}),
+        ("Synthetic S1, measured here", {"holds": 1, "mixed": 0, "differs": 0, "not tested": 14}),
+        ("Synthetic S1, shipped", {"holds": 0, "mixed": 0, "differs": 1, "not tested": 14}),
     ]
+
+
+@pytest.mark.parametrize("other", [0.2, 0.9, None])
+@pytest.mark.parametrize("device", ["s1-a", "s1-b"])
+def test_the_tally_agrees_with_the_report(device, other):
+    claims = judge_claims([fitted(0.9), replace(fitted(other, device=device), run="quick")])
+    (tally,) = tallies(claim_rows(claims)).values()
+    assert tally == {standing: len(names) for standing, names in standings(claims).items()}
 
 
 def test_a_failed_analysis_is_not_tested():

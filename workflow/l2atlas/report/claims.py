@@ -1,16 +1,17 @@
 """The verdicts as the rows of claims.csv, and their tallies."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Quantity, Rows
-from l2atlas.experiments.shared.compared_dies import AND
+from l2atlas.experiments.shared.compared_dies import AND, grouped
 from l2atlas.report.groups import group_label
 from l2atlas.report.verdicts.outcomes import Claim, GroupVerdict, RunVerdict, combined
-from l2atlas.report.verdicts.rules import DIFFERS, HOLDS, NOT_TESTED, VERDICTS, Verdict
+from l2atlas.report.verdicts.rules import DIFFERS, HOLDS, NOT_TESTED, Verdict
 
 MIXED = "mixed"
+_STANDINGS = (HOLDS, MIXED, DIFFERS, NOT_TESTED)
 CLAIM_COLUMNS = (
     *("claim", "device", "run", "published", "measured", "low", "high", "verdict", "note"),
     *("origin", "model", "replication", "quantity", "unit", "bar", "dies", "model_verdict"),
@@ -24,37 +25,42 @@ def claim_rows(claims: Sequence[Claim]) -> Rows:
     ]
 
 
-def tallies(rows: Rows) -> dict[str, dict[Verdict, int]]:
-    """How many claims have each verdict, for each GPU model and origin that any claim rests on."""
-    found: dict[str, dict[str, list[Verdict]]] = {}
+def tallies(rows: Rows) -> dict[str, dict[str, int]]:
+    """How many claims have each standing, for each GPU model and origin that any claim rests on."""
+    found: dict[str, Rows] = {}
     # A comparison of the user's dies with the shipped ones belongs to neither.
     for row in (row for row in rows if row["model"] and AND not in row["origin"]):
         for model in row["model"].split(AND):
-            by_claim = found.setdefault(group_label(model, row["origin"]), {})
-            by_claim.setdefault(row["claim"], []).append(row["model_verdict"])
-    claims = {row["claim"] for row in rows}
-    tallied: dict[str, dict[Verdict, int]] = {}
+            found.setdefault(group_label(model, row["origin"]), []).append(row)
+    tallied = {}
     for label in sorted(found, key=lambda label: label.endswith(SHIPPED)):
-        counts = Counter(combined(found[label].get(claim, [])) for claim in claims)
-        tallied[label] = {verdict: counts[verdict] for verdict in VERDICTS}
+        tallied[label] = dict.fromkeys(_STANDINGS, 0)
+        for claim in {row["claim"] for row in rows}:
+            of_claim = (row for row in found[label] if row["claim"] == claim)
+            by_die = grouped(of_claim, lambda row: row["device"]).values()
+            verdicts = {combined(row["verdict"] for row in runs) for runs in by_die}
+            tallied[label][_standing(verdicts)] += 1
     return tallied
 
 
 def standings(claims: Sequence[Claim]) -> dict[str, dict[str, Counter[Verdict]]]:
     """The claims by their verdict on the user's dies, or else on the shipped ones.
 
-    Each comes with its number of dies for each verdict. If dies disagree, the claim is `mixed`.
+    Each comes with its number of dies for each verdict.
     """
     origins = {group.origin for claim in claims for group in claim.groups}
     origin = MEASURED_HERE if MEASURED_HERE in origins else SHIPPED
-    found: dict[str, dict[str, Counter[Verdict]]] = {
-        key: {} for key in (HOLDS, MIXED, DIFFERS, NOT_TESTED)
-    }
+    found: dict[str, dict[str, Counter[Verdict]]] = {key: {} for key in _STANDINGS}
     for claim in claims:
         groups = (group for group in claim.groups if group.origin == origin)
         dies = Counter(verdict for group in groups for verdict in group.by_die.values())
-        found[MIXED if len(dies) > 1 else combined(dies)][claim.name] = dies
+        found[_standing(dies)][claim.name] = dies
     return found
+
+
+def _standing(distinct: Collection[Verdict]) -> str:
+    """If the verdicts of its dies disagree, a claim is `mixed`."""
+    return MIXED if len(distinct) > 1 else combined(distinct)
 
 
 def _row(claim: Claim, group: GroupVerdict, run: RunVerdict) -> dict[str, Any]:

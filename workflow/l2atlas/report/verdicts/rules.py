@@ -13,7 +13,6 @@ Verdict = Literal["holds", "differs", "not tested"]
 HOLDS: Final = "holds"
 DIFFERS: Final = "differs"
 NOT_TESTED: Final = "not tested"
-VERDICTS: Final = (HOLDS, DIFFERS, NOT_TESTED)
 
 
 class _Entry(BaseModel):
