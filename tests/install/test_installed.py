@@ -21,7 +21,11 @@ PRIVATE = (
     "results/inventory/inventory.csv",
     "results/report.html",
     "config/mine.yaml",
+    "docs/our notes [old].md",
+    "profiles/ours/config.yaml",
+    "workflow/l2atlas/job.log",
 )
+NEW_SOURCE = "workflow/l2atlas/experiments/new/spec.py"
 
 
 def run(*command, folder, **variables):
@@ -45,7 +49,10 @@ def source(tmp_path_factory):
     shutil.copytree(ROOT, folder, ignore=clutter)
     die = min((ROOT / "results/raw/shipped").iterdir())
     shutil.copytree(die, folder / die.relative_to(ROOT))
-    for name in PRIVATE:
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    for arguments in (("init",), ("add", "."), (*author, "commit", "-m", "Test")):
+        run("git", *arguments, folder=folder)
+    for name in (*PRIVATE, NEW_SOURCE):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
     return folder
@@ -60,14 +67,22 @@ def wheel(source):
 
 def test_the_wheel_has_the_project_and_only_the_shipped_results(source, wheel):
     carried = {name.removeprefix("l2atlas/_project/") for name in zipfile.ZipFile(wheel).namelist()}
-    needed = ("Snakefile", "*.cff", "kernels/*", "seeds/*", "config/experiments/*", "profiles/*/*")
-    needed += ("examples/*.*",)
+    needed = ("Snakefile", "*.cff", "kernels/*", "seeds/*", "config/experiments/*", "examples/*.*")
+    needed += ("profiles/default/*", "profiles/slurm/*", "hatch_build.py")
     for path in (path for pattern in needed for path in source.glob(pattern)):
         assert str(path.relative_to(source)) in carried or path.is_dir()
-    assert "config/mine.yaml" not in carried
     assert {"config/reference.csv", "config/figures.ttf", "config/figures.mplstyle"} <= carried
     shipped = {str(p.relative_to(source)) for p in source.glob("results/raw/shipped/**/*.*")}
     assert {name for name in carried if name.startswith("results/")} == shipped != set()
+
+
+def test_a_build_packs_new_sources_and_no_other_untracked_file(source, wheel, tmp_path):
+    run(*PIP, "wheel", *OFFLINE, source, folder=tmp_path)
+    with tarfile.open(next(source.parent.glob("*.tar.gz"))) as sdist:
+        listings = [sdist.getnames(), zipfile.ZipFile(tmp_path / wheel.name).namelist()]
+    for packed in map("\n".join, listings):
+        names = (*PRIVATE, NEW_SOURCE)
+        assert [name for name in names if name.removeprefix("workflow/") in packed] == [NEW_SOURCE]
 
 
 def test_the_wheel_measures_reports_and_packs(wheel, tmp_path):
@@ -98,9 +113,6 @@ def test_the_wheel_measures_reports_and_packs(wheel, tmp_path):
 
 
 def test_an_install_from_git_has_the_shipped_dies(source, tmp_path):
-    author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
-    for arguments in (("init",), ("add", "."), (*author, "commit", "-m", "Test")):
-        run("git", *arguments, folder=source)
     site, work = tmp_path / "my site", tmp_path / "my work"
     work.mkdir()
     documented = re.search(r"pip install '(.* @ git.*)'", (ROOT / "docs/install.md").read_text())[1]

@@ -37,7 +37,7 @@ _SOURCES = (
     *("Snakefile", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "CITATION.cff"),
     *("pyproject.toml", "reproduce", ".gitignore", "seeds/seeds.yaml", "config/reference.csv"),
     *("config/README.md", "config/config.yaml", "config/claims.yaml", "config/headlines.yaml"),
-    *("config/figures.mplstyle", "config/figures.ttf"),
+    *("config/figures.mplstyle", "config/figures.ttf", "hatch_build.py"),
     *(f"config/experiments/{name}.yaml" for name in NAMES),
     *("profiles/default/config.yaml", "profiles/slurm/config.yaml"),
     *("kernels/**/*.cu", "kernels/**/*.cuh", "workflow/rules/*.smk", "workflow/envs/l2atlas.yaml"),
