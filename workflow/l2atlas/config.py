@@ -5,10 +5,8 @@ import re
 from collections.abc import Mapping
 from datetime import date
 from functools import reduce
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_type_hints
 
-import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, create_model
 
 from l2atlas import paths
@@ -25,6 +23,7 @@ from l2atlas.settings import (
     Whole,
     stored_form,
 )
+from l2atlas.yaml_files import read_yaml
 
 
 def _matching(pattern: str, expected: str) -> AfterValidator:
@@ -76,13 +75,6 @@ class Config(Section):
 
 _SECTIONS: dict[str, Any] = {name: describe(name).settings for name in NAMES}
 _WholeConfig = create_model("Config", __base__=Config, **_SECTIONS)
-
-
-def read_yaml(path: Path) -> Any:
-    try:
-        return yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise ConfigError(f"{path} is not valid YAML in UTF-8: {error}") from error
 
 
 def seeds() -> dict[str, int]:

@@ -18,9 +18,9 @@ from typing import Any
 import yaml
 
 from l2atlas import files, paths
-from l2atlas.config import read_yaml
 from l2atlas.errors import InputError
 from l2atlas.experiments import NAMES
+from l2atlas.yaml_files import read_yaml
 
 TOP_FOLDER = "l2atlas-artifact"
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from statistics import mode
 
 from l2atlas import paths
-from l2atlas.config import read_yaml
 from l2atlas.experiments.findings import ALL, Result
 from l2atlas.experiments.shared.compared_dies import grouped
 from l2atlas.experiments.shared.longest_runs import longest_runs
@@ -12,6 +11,7 @@ from l2atlas.experiments.shared.naming import die_title, marks
 from l2atlas.report.labels import quantity_label
 from l2atlas.report.numbers import format_estimate, format_quantities
 from l2atlas.report.wording import counted
+from l2atlas.yaml_files import read_yaml
 
 MAX_DIE_COLUMNS = 10
 

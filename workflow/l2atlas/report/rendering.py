@@ -8,10 +8,10 @@ import jinja2
 from markupsafe import Markup, escape
 
 from l2atlas import __version__, paths
-from l2atlas.config import read_yaml
 from l2atlas.report import wording
 from l2atlas.report.groups import short_model
 from l2atlas.report.numbers import format_estimate, format_quantities
+from l2atlas.yaml_files import read_yaml
 
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

@@ -7,7 +7,7 @@ from typing import Final, Literal
 from pydantic import BaseModel, ConfigDict
 
 from l2atlas import paths
-from l2atlas.config import read_yaml
+from l2atlas.yaml_files import read_yaml
 
 Verdict = Literal["holds", "differs", "not tested"]
 HOLDS: Final = "holds"

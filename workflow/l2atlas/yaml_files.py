@@ -1,0 +1,18 @@
+"""Reading YAML. This is apart from `files`, which jobs that read none also import."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from l2atlas.errors import ConfigError
+
+# PyYAML's loader in C is ten times faster, but some builds lack it.
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return yaml.load(path.read_bytes(), _LOADER)
+    except yaml.YAMLError as error:
+        raise ConfigError(f"{path} is not valid YAML in UTF-8: {error}") from error
