@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import l2atlas
+from l2atlas.experiments.findings import Result
 from l2atlas.pipeline.engine.code import code_of
 from tests.planted import partitioned_die
 from tests.project import device_name, rules_run
@@ -34,6 +35,33 @@ def test_load_gives_the_newest_figures_after_one_experiment_is_run(project):
     said = project.snakemake("map").stdout
     assert "measured nothing; your observations are from 20" in said
     assert slices() == [6]
+
+
+def test_the_shipped_dies_share_a_job_and_an_added_die_repeats_no_analysis(project):
+    def analyses():
+        return [rule for rule in rules_run(project.snakemake("survey")) if rule != "survey"]
+
+    raw = project.folder / "results/raw"
+    for number in (0, 1):
+        save_map(raw / "shipped", DIE, number, lines=64)
+    assert analyses() == ["analyse_shipped_map"]
+    save_map(raw / "shipped", DIE, 2, lines=64)
+    save_map(raw, DIE, 3, lines=64)
+    assert analyses() == ["analyse_map"] * 2
+    assert len(project.table("fleet.csv")) == 4
+
+
+def test_a_shipped_die_that_is_measured_here_gets_its_new_result(project):
+    gpu = {"dies": ["a"]}
+    project.snakemake("inventory", gpu=gpu)
+    raw = project.folder / "results/raw"
+    shutil.move(raw / device_name("a"), raw / "shipped" / device_name("a"))
+    shutil.rmtree(project.folder / ".snakemake")
+    assert "analyse_shipped_map" in rules_run(project.snakemake("survey"))
+    project.snakemake("survey", gpu=gpu)
+    (model,) = project.folder.glob("results/models/*/*/map.json")
+    assert Result.load(model).origin == "measured here"
+    assert rules_run(project.snakemake("survey", gpu=gpu)) == []
 
 
 def test_a_damaged_derived_file_is_named_and_made_again_once_deleted(project):

@@ -26,8 +26,37 @@ for experiment in NAMES:
             f"Analysing {experiment} of {{wildcards.device}}, run {{wildcards.run}}"
         shell:
             "{params.job} analyse --experiment {params.experiment} --analysis {params.analysis:q}"
-            " --seed {params.seed} --observations {input.observations:q} --model {output.model}"
-            " 2>&1 | tee {log}"
+            " --seed {params.seed} --observations {input.observations:q} 2>&1 | tee {log}"
+
+    # Most analyses take less time than their imports, so the shipped dies share one job. Snakemake
+    # prefers this rule, since it has no wildcards. A die that is added later gets the rule above.
+    if batch := PLAN.batch(experiment):
+
+        rule:
+            name:
+                f"analyse_shipped_{experiment}"
+            input:
+                observations=batch_observations(experiment, batch),
+                since=layout.FIRST_START,
+            output:
+                [layout.model(experiment).format(device=die, run=run) for die, run in batch],
+            log:
+                layout.log(f"analyse_{experiment}", "shipped"),
+            localrule: True
+            conda:
+                "../envs/l2atlas.yaml"
+            params:
+                job=run_job,
+                code=code_digest("analyse", [experiment], "analysis"),
+                experiment=experiment,
+                analysis=constant(analysis_settings(experiment)),
+                seed=PLAN.seeds["analysis"],
+            message:
+                f"Analysing {experiment} of the shipped dies"
+            shell:
+                "{params.job} analyse --experiment {params.experiment}"
+                " --analysis {params.analysis:q} --seed {params.seed}"
+                " --observations {input.observations:q} 2>&1 | tee {log}"
 
     if describe(experiment).compares_dies:
 

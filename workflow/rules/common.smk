@@ -89,6 +89,13 @@ def die_observations(experiment):
     return inputs
 
 
+def batch_observations(experiment, batch):
+    """A die that `exclude` now hides stays in the batch, so that the others are not redone."""
+    return lambda wildcards: undated(
+        path for die, shipped in batch.items() for path in dies(experiment).get(die, shipped)
+    )
+
+
 def observations(*experiments):
     def inputs(wildcards):
         await_nodes(*experiments)

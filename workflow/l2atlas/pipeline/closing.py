@@ -35,7 +35,7 @@ def sum_up(plan: WorkPlan) -> None:
                 say(f"{run_name(card['device'], card['run'])}: {card['status']}: {card['reason']}")
     if layout.PAGE in outputs:
         say(f"the report is {Path(layout.PAGE).resolve()}")
-    _require_analysed(sorted(Path(path) for path in outputs if path.startswith(layout.MODELS)))
+    _require_analysed(plan, sorted(path for path in outputs if path.startswith(layout.MODELS)))
 
 
 def _say_what_was_measured(plan: WorkPlan) -> None:
@@ -69,8 +69,10 @@ def _days_ago(time: datetime) -> str:
     return {0: "today", 1: "yesterday"}.get(days, f"{days} days ago")
 
 
-def _require_analysed(models: list[Path]) -> None:
-    failed = [result for path in models if (result := Result.load(path, bulk=False)).failed]
+def _require_analysed(plan: WorkPlan, models: list[str]) -> None:
+    results = (Result.load(Path(path), bulk=False) for path in models)
+    # The batch of shipped dies may hold some that `exclude` hides.
+    failed = [r for r in results if r.failed and (r.device, r.run) in plan.dies(r.experiment)]
     for result in failed:
         say(f"{result.experiment} of {result.label}: {result.status}")
     if failed:

@@ -26,7 +26,8 @@ NODE_RECEIPT = f"{RECEIPTS}/nodes/{{node}}/{{run}}/{{probes}}.{{started}}.txt"
 CAMPAIGN_RECEIPT = f"{RECEIPTS}/campaigns/{{probes}}.{{started}}.txt"
 
 # Without its records in .snakemake/, Snakemake cannot tell which settings and observations made an
-# output. This input is then new, so every derived file is made again.
+# output. This input is then new, so every derived file is made again. It lists the checksums of the
+# shipped observations that were there then.
 FIRST_START = ".snakemake/l2atlas/first_start"
 # Every invocation writes this one.
 LATEST_START = ".snakemake/l2atlas/latest_start"

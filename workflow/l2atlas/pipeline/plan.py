@@ -11,6 +11,7 @@ from l2atlas import files
 from l2atlas.config import load_config, probe_settings, seeds
 from l2atlas.errors import exit_on_failure
 from l2atlas.experiments import NAMES, describe, sources
+from l2atlas.experiments.shared.compared_dies import grouped
 from l2atlas.gpu.compiler import nvrtc_version
 from l2atlas.gpu.devices import Device, find_device, visible_devices
 from l2atlas.observations import catalog
@@ -41,7 +42,8 @@ class WorkPlan:
         if invocation.is_main:
             files.replace(Path(layout.LATEST_START), self.started)
             if not Path(layout.FIRST_START).exists():
-                files.replace(Path(layout.FIRST_START), self.started)
+                shipped = (h for h in self._listed.newest.values() if catalog.is_shipped(h.path))
+                files.replace(Path(layout.FIRST_START), "\n".join(h.checksum for h in shipped))
 
     def request(self, experiments: Sequence[str]) -> Request:
         settings = {name: probe_settings(self.config, name) for name in experiments}
@@ -59,9 +61,14 @@ class WorkPlan:
         return Stored(self.config.shipped, self.config.exclude)
 
     @cached_property
+    @exit_on_failure()
+    def _listed(self) -> Stored:
+        return self.list_stored()
+
+    @cached_property
     @exit_on_failure()  # Snakemake would show an input function's error as a traceback.
     def stored_at_start(self) -> Stored:
-        stored = self.list_stored()
+        stored = self._listed
         if self.invocation.is_main:
             self._warn(stored)
         if self.invocation.executes and self.devices:
@@ -95,6 +102,24 @@ class WorkPlan:
         first, *others = sets = [self._inputs(name) for name in describe(experiment).reads]
         complete = (die for die in first if all(die in inputs for inputs in others))
         return {die: [path for inputs in sets for path in inputs[die]] for die in complete}
+
+    def batch(self, experiment: str) -> dict[Die, list[str]]:
+        """The shipped dies that this folder had at its first start, with their observations."""
+        reads, paths = describe(experiment).reads, self._shipped_at_first_start
+        keys = (key for name in reads for key in paths if key.experiment == name)
+        return {
+            die: [paths[key] for key in of_die]
+            for die, of_die in grouped(keys, lambda key: (key.device, key.run)).items()
+            if {key.experiment for key in of_die} == set(reads)
+        }
+
+    @cached_property
+    def _shipped_at_first_start(self) -> dict[Key, str]:
+        if not self.invocation.is_main:
+            return {}  # A cluster's job analyses nothing.
+        checksums = Path(layout.FIRST_START).read_text(errors="replace").split()
+        found = catalog.newest(h for h in self._listed.sound if h.checksum in checksums)
+        return {key: str(header.path) for key, header in found.items()}
 
     def observations(self, experiments: Sequence[str]) -> list[str]:
         """The observations or receipts that the experiments read, for all dies."""

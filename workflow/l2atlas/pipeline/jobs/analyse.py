@@ -1,4 +1,4 @@
-"""Analyse one die's observations of one experiment."""
+"""Analyse one experiment's observations, and save a model for each die and run among them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from l2atlas.experiments.findings import MEASURED_HERE, SHIPPED, Findings, GpuFa
 from l2atlas.experiments.shared.analysing import AnalysisJob
 from l2atlas.experiments.shared.compared_dies import grouped
 from l2atlas.observations import catalog, store
+from l2atlas.pipeline import layout
 from l2atlas.pipeline.state import receipts
 from l2atlas.report.statements import with_statements
 from l2atlas.settings import Section
@@ -17,13 +18,16 @@ from l2atlas.settings import Section
 _BUSY = "Another process was using the GPU during this measurement, so it may be distorted."
 
 
-def analyse(
-    experiment: str, analysis: dict[str, Any], seed: int, observations: list[Path], model: Path
-) -> None:
+def analyse(experiment: str, analysis: dict[str, Any], seed: int, observations: list[Path]) -> None:
     """Snakemake runs nothing after a failed job, so a refusal is saved as the die's model."""
     settings = describe(experiment).settings.model_validate({"analysis": analysis}).analysis
-    raw = [receipts.observation_of(path) for path in observations]
-    analyse_die(experiment, settings, seed, raw).save(model)
+
+    def model_of(observation: Path) -> Path:
+        key = catalog.Key.of(store.read_header(observation).provenance)
+        return Path(layout.model(experiment).format(device=key.device, run=key.run))
+
+    for model, raw in grouped(map(receipts.observation_of, observations), model_of).items():
+        analyse_die(experiment, settings, seed, raw).save(model)
 
 
 def analyse_die(experiment: str, settings: Section, seed: int, raw: Sequence[Path]) -> Result:
