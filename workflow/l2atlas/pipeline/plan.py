@@ -42,8 +42,9 @@ class WorkPlan:
         if invocation.is_main:
             files.replace(Path(layout.LATEST_START), self.started)
             if not Path(layout.FIRST_START).exists():
-                shipped = (h for h in self._listed.newest.values() if catalog.is_shipped(h.path))
-                files.replace(Path(layout.FIRST_START), "\n".join(h.checksum for h in shipped))
+                used = self.stored_at_start.newest.values()
+                shipped = (header.checksum for header in used if catalog.is_shipped(header.path))
+                files.replace(Path(layout.FIRST_START), "\n".join(shipped))
 
     def request(self, experiments: Sequence[str]) -> Request:
         settings = {name: probe_settings(self.config, name) for name in experiments}
@@ -61,25 +62,20 @@ class WorkPlan:
         return Stored(self.config.shipped, self.config.exclude)
 
     @cached_property
-    @exit_on_failure()
-    def _listed(self) -> Stored:
+    @exit_on_failure()  # Snakemake would show an error in a rule as a traceback.
+    def stored_at_start(self) -> Stored:
         return self.list_stored()
 
     @cached_property
-    @exit_on_failure()  # Snakemake would show an input function's error as a traceback.
-    def stored_at_start(self) -> Stored:
-        stored = self._listed
+    @exit_on_failure()
+    def stored(self) -> Stored:
+        """What the rules take their inputs from. A campaign replaces it when its nodes are done."""
         if self.invocation.is_main:
-            self._warn(stored)
+            self._warn(self.stored_at_start)
         if self.invocation.executes and self.devices:
             hosts.record(socket.gethostname(), self.devices)
             for device in self.devices:
                 files.remove_leftovers(catalog.RAW / device.name / self.config.run)
-        return stored
-
-    @cached_property
-    def stored(self) -> Stored:
-        """What the rules take their inputs from. A campaign replaces it when its nodes are done."""
         return self.stored_at_start
 
     @cached_property
@@ -118,7 +114,7 @@ class WorkPlan:
         if not self.invocation.is_main:
             return {}  # A cluster's job analyses nothing.
         checksums = Path(layout.FIRST_START).read_text(errors="replace").split()
-        found = catalog.newest(h for h in self._listed.sound if h.checksum in checksums)
+        found = catalog.newest(h for h in self.stored_at_start.sound if h.checksum in checksums)
         return {key: str(header.path) for key, header in found.items()}
 
     def observations(self, experiments: Sequence[str]) -> list[str]:
