@@ -55,7 +55,7 @@ class AnyPagesClassifier:
         SM. Its verdicts on those set the thresholds of the final model.
         """
         latencies = quarters.mean(axis=-1).T
-        labels = cluster(latencies, max(nearest_neighbour_distance(latencies), NOISE_FLOOR)).labels
+        labels = cluster(latencies, max(nearest_neighbour_distance(latencies), NOISE_FLOOR))
         kept = np.delete(np.arange(len(labels)), _HELD_OUT)
         first = cls._fitted(sms, quarters[:, kept], labels[kept])
         best, margin, fit = first._likelihood.judge(quarters[:, _HELD_OUT])

@@ -1,7 +1,6 @@
 """Grouping lines whose latency profiles agree within the noise."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,12 +15,6 @@ _CHANCE_OF_SPLIT = 1e-6  # The chance that noise alone takes a line beyond the t
 SAMPLE_LINES = 2048
 
 
-@dataclass(frozen=True)
-class Clusters:
-    labels: Ints
-    threshold: float  # In cycles rms.
-
-
 def merge_threshold(noise: float, cells: int) -> float:
     """The distance up to which two profiles are one slice. Over few cells it must be wider."""
     from scipy.special import chdtri
@@ -30,8 +23,8 @@ def merge_threshold(noise: float, cells: int) -> float:
     return noise * max(_THRESHOLD_OVER_NOISE, float(chi_squared_bound))
 
 
-def cluster(profiles: Floats, noise: float) -> Clusters:
-    """Average linkage of the rows. `noise` is the rms distance between two rows of one cluster."""
+def cluster(profiles: Floats, noise: float) -> Ints:
+    """Each row's label, by average linkage. `noise` is the rms distance within a cluster."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
@@ -50,7 +43,7 @@ def cluster(profiles: Floats, noise: float) -> Clusters:
             distances = rms_distances(profiles[others], group_means(profiles[sample], found))
             close = distances.min(axis=1) <= threshold
             labels[others[close]] = first_label + distances.argmin(axis=1)[close]
-    return Clusters(labels, threshold)
+    return labels
 
 
 def separation(profiles: Floats, labels: Ints) -> tuple[float, float]:

@@ -30,7 +30,7 @@ def noise_between_lines(profiles: Floats) -> float:
     """
     noise = max(nearest_neighbour_distance(profiles), _rounding_noise(profiles))
     while True:
-        labels = cluster(profiles, noise).labels
+        labels = cluster(profiles, noise)
         squares = np.sum((profiles - group_means(profiles, labels)[labels]) ** 2)
         freedom = (len(labels) - labels.max() - 1) * profiles.shape[1]
         within_groups = float(np.sqrt(2 * squares / max(freedom, 1)))

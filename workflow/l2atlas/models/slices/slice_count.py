@@ -6,7 +6,7 @@ import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.latency_map import OPERATIONS, LatencyMap
-from l2atlas.models.slices.clustering import Clusters, group_means, separation
+from l2atlas.models.slices.clustering import group_means, separation
 from l2atlas.models.slices.partitions import Partitions
 from l2atlas.models.statistics import rms_distances
 
@@ -64,19 +64,18 @@ def launches_agree(readings: Floats, profiles: Floats, labels: Ints) -> bool:
 
 
 def why_lower_bound(
-    latency: LatencyMap, clusters: Clusters, partitions: Partitions | None
+    latency: LatencyMap, labels: Ints, threshold: float, partitions: Partitions | None
 ) -> str | None:
     """Why the die may have more slices than the map has groups, if it may."""
     from scipy.special import bdtrc
 
-    labels = clusters.labels
     if partitions is None or len(latency.cycles) < len(OPERATIONS):
         (timed,) = latency.cycles
         return f"{timed}s only: it takes both loads and atomics to tell all slices apart"
     if may_have_missed_a_slice(labels, partitions):
         return f"too few lines: {len(labels)} may have missed a slice"
-    if clusters.threshold > _FINEST_SEPARATION:
-        return f"at this noise, slices within {clusters.threshold:.2f} cycles rms merge"
+    if threshold > _FINEST_SEPARATION:
+        return f"at this noise, slices within {threshold:.2f} cycles rms merge"
     # The address hash deals lines evenly, so an oversized group is more than one slice.
     sizes = np.bincount(labels)
     if len(sizes) * bdtrc(sizes.max() - 1, len(labels), 1 / len(sizes)) < FALSE_ALARM:

@@ -4,14 +4,14 @@ A line's profile is its median latency over the launches, from every SM and with
 Lines whose profiles agree within the noise are one slice.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from l2atlas.arrays import Floats, Ints
 from l2atlas.errors import InputError
 from l2atlas.latency_map import LatencyMap, median_of_known
-from l2atlas.models.slices.clustering import cluster, group_means, separation
+from l2atlas.models.slices.clustering import cluster, group_means, merge_threshold, separation
 from l2atlas.models.slices.line_noise import noise_between_launches, noise_between_lines
 from l2atlas.models.slices.outliers import impute_outliers, join_spiked_groups, outlying_lines
 from l2atlas.models.slices.partitions import Partitions, find_partitions
@@ -96,15 +96,15 @@ def _by_clustering(lines: LatencyMap) -> SliceMap:
     median_noise = min(launch_noise, _MEDIAN_OVER_MEAN * noise)
 
     clusters = cluster(profiles, median_noise)
-    labels, may_hide_a_slice = join_spiked_groups(readings, profiles, clusters.labels, median_noise)
+    labels, may_hide_a_slice = join_spiked_groups(readings, profiles, clusters, median_noise)
     disturbed = not launches_agree(readings, profiles, labels)
     imputed, cells_set_aside = impute_outliers(readings, profiles, labels, launch_noise)
-    outlying = outlying_lines(labels, has_spikes=labels.max() < clusters.labels.max())
+    outlying = outlying_lines(labels, has_spikes=labels.max() < clusters.max())
     lines = lines.with_readings(imputed).with_lines(~outlying)
     partitions = _partitions(lines)
     labels = _renumber(labels[~outlying], lines, partitions)
     profiles = median_of_known(lines.by_line())
-    clusters = replace(clusters, labels=labels)
+    threshold = merge_threshold(median_noise, profiles.shape[1])
 
     status: Status
     if reason := why_unresolved(profiles, labels, noise, partitions):
@@ -113,12 +113,13 @@ def _by_clustering(lines: LatencyMap) -> SliceMap:
         status, reason = "unresolved", "the launches disagree, as when the clock moves during a map"
     elif launches == 1:
         status, reason = "unconfirmed", "in a single launch a moving clock can pass for slices"
-    elif reason := why_lower_bound(lines, clusters, partitions):
+    elif reason := why_lower_bound(lines, labels, threshold, partitions):
         status = "lower_bound"
     elif may_hide_a_slice or outlying.any():
         status, reason = "lower_bound", "what was taken for spikes may be slices"
     else:
-        status, (_, closest) = "resolved", separation(profiles, labels)
+        status = "resolved"
+        _, closest = separation(profiles, labels)
         reason = (
             f"the closest slices are {closest:.2f} cycles rms apart against noise of "
             f"{noise:.2f}, the launches agree, and {len(labels)} lines are enough to meet them all"
