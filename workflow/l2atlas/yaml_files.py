@@ -7,12 +7,9 @@ import yaml
 
 from l2atlas.errors import ConfigError
 
-# PyYAML's loader in C is ten times faster, but some builds lack it.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.load(path.read_bytes(), _LOADER)
+        return yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise ConfigError(f"{path} is not valid YAML in UTF-8: {error}") from error

@@ -17,8 +17,10 @@ def cyclic_lru(footprint: Floats) -> Floats:
 
 def cyclic_random(footprint: Floats) -> Floats:
     """A line must survive a lap's misses, so its hit rate h is exp(-(1 - h) footprint)."""
-    hit_rates = np.linspace(1, 0, 10_001)[1:-1]
-    return np.asarray(np.interp(footprint, -np.log(hit_rates) / (1 - hit_rates), hit_rates, left=1))
+    from scipy.special import lambertw
+
+    lower_root = -lambertw(-footprint * np.exp(-footprint)).real / footprint
+    return np.where(footprint <= 1, 1.0, lower_root)
 
 
 def hot_set_fifo(footprint: Floats) -> Floats:
