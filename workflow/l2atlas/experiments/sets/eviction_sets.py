@@ -101,10 +101,12 @@ def find_eviction_sets(bench: Bench, slice_lines: int, rng: np.random.Generator)
 
     # With any likely number of ways, so many lines meet some of the sets and miss others.
     covers, missed = signatures(waiting, math.isqrt(slice_lines))
-    ways = _usual_group_size(missed)
+    ways = _count_ways(missed)
+    if ways < 2:
+        raise NotSupportedError("the lines do not fall into sets that evict their oldest line")
     # So many random lines meet half of the sets, which tells sets apart best.
     count = round(np.log(2) * np.median([len(cover) for cover in covers]) / ways)
-    for _ in range(_ATTEMPTS if ways > 1 else 0):
+    for _ in range(_ATTEMPTS):
         for number, cover, misses in zip(waiting, *signatures(waiting, count), strict=True):
             if (groups := _groups(misses, ways)) is not None:
                 found[int(number)] = cover[groups]
@@ -131,10 +133,11 @@ def _covers(bench: Bench, slices: Ints, count: int) -> list[Ints]:
     return [pool[~miss[::-1][: len(pool)]] for pool, miss in zip(pools, missed, strict=True)]
 
 
-def _usual_group_size(missed: list[Mask]) -> int:
-    """Most lines miss in exactly the same rounds as the others of their set, whatever the noise.
+def _count_ways(missed: list[Mask]) -> int:
+    """The commonest number of lines that miss in exactly the same rounds, counted over lines.
 
-    One more line in a full set evicts the oldest, whose miss evicts the next, and so on.
+    Such lines are a set: one more line in a full set evicts the oldest, whose miss evicts the next,
+    and so on.
     """
     sizes = np.concatenate([np.bincount(_distinct(of_slice)[1]) for of_slice in missed])
     return int(np.bincount(sizes, weights=sizes).argmax())

@@ -68,6 +68,6 @@ class CacheModel:
 def _whole_numbers(name: str, values: ArrayLike) -> Ints:
     array = np.atleast_1d(values)
     whole = array.dtype.kind in "iu" or not array.size
-    if not whole or array.ndim > 1 or np.any((array := array.astype(np.int64, copy=False)) < 0):
+    if not whole or array.ndim > 1 or np.any(array.astype(np.int64, copy=False) < 0):
         raise InputError(f"{name} must be a whole number from 0 up, or a flat list of them")
-    return array
+    return array.astype(np.int64, copy=False)
