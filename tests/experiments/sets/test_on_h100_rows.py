@@ -43,3 +43,8 @@ def test_the_example_picks_the_share_that_was_fastest_on_that_card(findings):
     microseconds = [15.1, 11.6, 11.3, 11.9, 12.4, 13.5, 14.4, 15.3, 16.1, 17.1, 18.0]
     from_dram = example["predicted_dram_shares"](CacheModel.from_plain(findings.model), 40 * MIB)
     assert np.argmin(from_dram) == np.argmin(microseconds)
+
+
+@pytest.mark.xfail(strict=True, reason="the model lacks whatever loses copies on strided traces")
+def test_the_model_meets_its_target_over_all_traces(findings):
+    assert findings.value("cache_model_accuracy") > 0.995
