@@ -64,17 +64,20 @@ __device__ __forceinline__ Unit load_unit(const Job& job, Size unit) {
 }
 
 // A block's share, and its warps' numbers among those that serve the same partition.
+// These kernels always serve their share, so they skip the checks of l2atlas::Share.
 struct Worker {
-  l2atlas::Share share;
+  l2atlas::partition_detail::Place share{0, blockIdx.x, gridDim.x, true, 0};
   Size warp, warps;
 
   __device__ __forceinline__ explicit Worker(const l2atlas::Partitions& map) {
-    share = PARTITIONED ? l2atlas::claim_share(map) : l2atlas::Share{0, blockIdx.x, gridDim.x, true};
+    if (PARTITIONED) share = l2atlas::partition_detail::claim_place(map);
+    if (!share.alone && share.turn == gridDim.x - 1 && threadIdx.x == 0)
+      l2atlas::partition_detail::free_slot();
     warp = Size(share.rank) * (blockDim.x / 32) + threadIdx.x / 32;
     warps = Size(share.blocks) * (blockDim.x / 32);
   }
 
-  // Up to 64 pages, this is Share::owns in 32 bits and with no load.
+  // Up to 64 pages, this is Place::owns in 32 bits and with no load.
   __device__ __forceinline__ bool owns(const l2atlas::Partitions& map, const Job& job,
                                        Size unit) const {
     if (MANY_PAGES) return share.owns(map, job.table + unit);

@@ -53,6 +53,12 @@ __device__ __forceinline__ unsigned thread_rank() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
 
+__device__ __forceinline__ unsigned block_rank() {
+  return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+}
+
+__device__ __forceinline__ unsigned grid_blocks() { return gridDim.x * gridDim.y * gridDim.z; }
+
 __device__ __forceinline__ void require_whole_block() {
   const unsigned threads = __syncthreads_count(1);
   L2ATLAS_REQUIRE(threads == blockDim.x * blockDim.y * blockDim.z,
@@ -60,25 +66,42 @@ __device__ __forceinline__ void require_whole_block() {
 }
 
 // The blocks of a launch count themselves in a slot, which the launch holds from its first block's
-// arrival to its last one's. It leaves the slot zeroed, or else fails.
-constexpr unsigned kSlots = 1024;
-static __device__ unsigned long long slot_owners[kSlots], slot_counts[kSlots];
+// arrival. It leaves the slot zeroed, or else fails.
+struct alignas(16) Slot {
+  unsigned long long owner;
+  unsigned long long arrivals;  // Those in partition 0 are in the low half.
+};
+constexpr unsigned kSlots = 1024, kMaxPlaces = (1u << 20) - 1;
+static __device__ Slot slots[kSlots];
+static __device__ unsigned long long departures[kSlots];  // The high half sums the blocks' balances.
 
-// A count holds the arrivals in partition 0, those in partition 1, and a checksum of the blocks.
-constexpr unsigned kCountBits = 20, kMaxCount = (1u << kCountBits) - 1;
-
-__device__ __forceinline__ unsigned arrivals_in(unsigned long long count, unsigned partition) {
-  return unsigned(count >> kCountBits * partition) & kMaxCount;
+__device__ __forceinline__ unsigned half_of(unsigned long long word, unsigned high) {
+  return unsigned(word >> 32 * high);
 }
 
-__device__ __forceinline__ unsigned arrivals(unsigned long long count) {
-  return arrivals_in(count, 0) + arrivals_in(count, 1);
+__device__ __forceinline__ unsigned sum_of_halves(unsigned long long word) {
+  return half_of(word, 0) + half_of(word, 1);
 }
 
-// Block b adds checksum(b + 1) - checksum(b). So n different blocks add up to checksum(n).
-__device__ __forceinline__ unsigned long long checksum(unsigned blocks) {
-  const unsigned spread = blocks * 0x9E3779B1u;
-  return (unsigned long long)(spread ^ spread >> 15) << 2 * kCountBits;
+__device__ __forceinline__ unsigned checksum(unsigned count) {
+  const unsigned spread = count * 0x9E3779B1u;
+  return spread ^ spread >> 15;
+}
+
+// The weights of all numbers below n, each taken once, add up to checksum(n).
+__device__ __forceinline__ unsigned weight(unsigned number) {
+  return checksum(number + 1) - checksum(number);
+}
+
+// If each block takes part once, these cancel the weights of `items` items.
+__device__ __forceinline__ unsigned part_of_block(unsigned turn, unsigned items) {
+  return weight(block_rank()) - (turn == 0 ? checksum(grid_blocks()) + checksum(items) : 0);
+}
+
+// This block's parts in the claim and in each loop, plus the weights of the items that it served.
+__device__ __forceinline__ unsigned& balance() {
+  __shared__ unsigned sum;
+  return sum;
 }
 
 // Launches that can overlap differ in %gridid, even two instances of one captured graph.
@@ -88,30 +111,45 @@ __device__ __forceinline__ unsigned long long launch_id() {
   return id + 1;  // 0 marks a free slot.
 }
 
-// Returns whether this block is the first of its launch. Another launch seldom has the same slot.
-__device__ __forceinline__ bool enter_slot(unsigned slot) {
+__device__ __forceinline__ unsigned slot_number() { return unsigned(launch_id()) % kSlots; }
+
+// Another launch seldom has the same slot, so this seldom waits.
+__device__ __forceinline__ void enter_slot() {
 #pragma unroll 1
   for (unsigned polls = 0;; ++polls) {
-    const unsigned long long owner = atomicCAS(slot_owners + slot, 0ull, launch_id());
-    if (owner == 0 || owner == launch_id()) return owner == 0;
-    L2ATLAS_REQUIRE(polls < L2ATLAS_MAX_POLLS, "another launch never finished claiming its shares");
+    const unsigned long long owner = atomicCAS(&slots[slot_number()].owner, 0ull, launch_id());
+    if (owner == 0 || owner == launch_id()) return;
+    L2ATLAS_REQUIRE(polls < L2ATLAS_MAX_POLLS, "another launch never gave up its slot");
   }
 }
 
-// Waits until every block has arrived, and frees the slot. Other blocks never wait for this one.
-__device__ __forceinline__ void free_slot(unsigned slot, unsigned blocks) {
-  const volatile unsigned long long& count = slot_counts[slot];
+// It is one 16-byte store, so the next owner cannot see the old arrivals.
+__device__ __forceinline__ void free_slot() {
+  __stcg(reinterpret_cast<ulonglong2*>(slots + slot_number()), ulonglong2{0, 0});
+}
+
+// Only one block waits here, and no block waits for that one.
+__device__ __forceinline__ void wait_for_arrivals() {
+  const volatile unsigned long long& arrivals = slots[slot_number()].arrivals;
   unsigned long long seen = 0;
 #pragma unroll 1
-  for (unsigned polls = 0; arrivals(seen) < blocks; ++polls) {
-    const unsigned long long now = count;
+  for (unsigned polls = 0; sum_of_halves(seen) < grid_blocks(); ++polls) {
+    const unsigned long long now = arrivals;
     if (now != seen) seen = now, polls = 0;
     L2ATLAS_REQUIRE(polls < L2ATLAS_MAX_POLLS, "a block never claimed its share; did it return early?");
   }
-  // The check needs the reply, so the count is zero before the slot can get another owner.
-  const unsigned long long total = atomicExch(slot_counts + slot, 0ull);
-  L2ATLAS_REQUIRE(!((total ^ checksum(blocks)) >> 2 * kCountBits), "a block claimed two shares");
-  atomicExch(slot_owners + slot, 0ull);
+}
+
+__device__ __forceinline__ void depart() {
+  const unsigned long long mine = (unsigned long long)balance() << 32 | 1;
+  const unsigned long long total = atomicAdd(departures + slot_number(), mine) + mine;
+  if (half_of(total, 0) < grid_blocks()) return;
+  L2ATLAS_REQUIRE(half_of(total, 1) == 0,
+                  "items were lost or repeated: a block claimed two shares or skipped "
+                  "for_each_item, or `locate` gave two answers");
+  departures[slot_number()] = 0;
+  __threadfence();
+  free_slot();
 }
 
 }  // namespace partition_detail
@@ -149,74 +187,102 @@ __device__ __forceinline__ T* in_partition(const Partitions& map, T* shards, uns
   return reinterpret_cast<T*>(pair + (second ? map.run_bytes : 0) + within);
 }
 
+namespace partition_detail {
+
 // A block's part in a launch. It is number `rank` of the `blocks` that serve `partition`; between
 // them those must look at every item, and serve the ones that they own.
-struct Share {
+struct Place {
   unsigned partition;
   unsigned rank;
   unsigned blocks;
-  bool alone;  // No block serves the other partition, so this one owns everything.
+  bool alone;     // No block serves the other partition, so this one owns everything.
+  unsigned turn;  // How many blocks claimed before this one.
 
   __device__ __forceinline__ bool owns(const Partitions& map, const void* address) const {
     return alone | (partition_of(map, address) == partition);
   }
 };
 
-// Every thread of every block calls this once. A launch that does not either gets right shares all
-// the same or fails an assertion. The grid has under 2^32 blocks.
-//
 // There are as many places as blocks, in a row: partition 0's first, in proportion to its SMs.
 // Blocks in partition 0 take places from the front, and the others from the back. So each place is
-// taken once wherever the blocks land.
-__device__ __forceinline__ Share claim_share(const Partitions& map) {
-  using namespace partition_detail;
-  require_whole_block();
-  const unsigned places = gridDim.x * gridDim.y * gridDim.z;
-  const unsigned block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
-  if (places == 1 || places > kMaxCount || map.mask == 0) return {0, block, places, true};
+// taken once wherever the blocks land. Unless the place is `alone`, the launch must free its slot.
+__device__ __forceinline__ Place claim_place(const Partitions& map) {
+  const unsigned places = grid_blocks();
+  if (places == 1 || places > kMaxPlaces || map.mask == 0) return {0, block_rank(), places, true, 0};
 
-  __shared__ Share share;
-  const unsigned slot = unsigned(launch_id()) % kSlots;
-  bool is_first = false;
+  __shared__ Place claimed;
   if (thread_rank() == 0) {
-    is_first = enter_slot(slot);
+    enter_slot();
     const unsigned mine = my_partition(map);
-    const unsigned long long arrival =
-        (1ull << kCountBits * mine) + checksum(block + 1) - checksum(block);
-    const unsigned long long earlier = atomicAdd(slot_counts + slot, arrival);
-    L2ATLAS_REQUIRE(arrivals(earlier) < places, "a block claimed two shares");
+    const unsigned long long earlier = atomicAdd(&slots[slot_number()].arrivals, 1ull << 32 * mine);
+    const unsigned turn = sum_of_halves(earlier);
+    L2ATLAS_REQUIRE(turn < places, "a block claimed two shares");
     const unsigned sms = map.sms[0] + map.sms[1];
     const unsigned fair = (places * map.sms[0] + sms / 2) / sms;
     const unsigned border = max(1u, min(fair, places - 1));
-    const unsigned place = mine ? places - 1 - arrivals_in(earlier, 1) : arrivals_in(earlier, 0);
-    share = place < border ? Share{0, place, border, false}
-                           : Share{1, places - 1 - place, places - border, false};
+    const unsigned place = mine ? places - 1 - half_of(earlier, 1) : half_of(earlier, 0);
+    claimed = place < border ? Place{0, place, border, false, turn}
+                             : Place{1, places - 1 - place, places - border, false, turn};
   }
   __syncthreads();
-  if (is_first) free_slot(slot, places);
-  __syncwarp();  // Otherwise the thread that waited runs the whole kernel apart from its warp.
-  return share;
+  return claimed;
+}
+
+}  // namespace partition_detail
+
+// A place that checks the launch when it goes out of scope. A copy is only the place.
+class Share : public partition_detail::Place {
+ public:
+  __device__ __forceinline__ explicit Share(const Place& place)
+      : Place(place), departs_(!alone && partition_detail::thread_rank() == 0) {
+    if (departs_) partition_detail::balance() = partition_detail::part_of_block(turn, 0);
+  }
+
+  __device__ __forceinline__ Share(const Share& other) : Place(other), departs_(false) {}
+
+  __device__ __forceinline__ ~Share() {
+    if (!departs_) return;
+    if (turn == 0) partition_detail::wait_for_arrivals();
+    partition_detail::depart();
+  }
+
+ private:
+  const bool departs_;
+};
+
+// Every thread of every block calls this once. A launch that does not either gets right shares all
+// the same or fails an assertion. The grid has under 2^32 blocks.
+__device__ __forceinline__ Share claim_share(const Partitions& map) {
+  partition_detail::require_whole_block();
+  return Share(partition_detail::claim_place(map));
 }
 
 // Calls run(i, locate(i)) from exactly one thread for each i below `count`: a thread in the
-// partition of that address, if blocks land evenly. Both partitions call locate(i), so it must give
-// the same pointer each time. `InFlight` items are located at once, so that their loads overlap.
+// partition of that address, if blocks land evenly. Both partitions call locate(i), and the launch
+// fails if they disagree. `InFlight` items are located at once, so that their loads overlap.
 template <unsigned InFlight = 4, class Locate, class Run>
 __device__ __forceinline__ void for_each_item(const Partitions& map, const Share& share,
                                               size_t count, Locate locate, Run run) {
-  partition_detail::require_whole_block();
+  using namespace partition_detail;
+  require_whole_block();
   const size_t threads = blockDim.x * blockDim.y * blockDim.z, stride = threads * share.blocks;
-  for (size_t first = share.rank * threads + partition_detail::thread_rank(); first < count;
+  unsigned served = thread_rank() == 0 ? part_of_block(share.turn, count) : 0;
+  for (size_t first = share.rank * threads + thread_rank(); first < count;
        first += InFlight * stride) {
     decltype(locate(first)) addresses[InFlight];
 #pragma unroll
     for (unsigned k = 0; k < InFlight; ++k)
       addresses[k] = first + k * stride < count ? locate(first + k * stride) : nullptr;
 #pragma unroll
-    for (unsigned k = 0; k < InFlight; ++k)
-      if (first + k * stride < count && share.owns(map, addresses[k]))
-        run(first + k * stride, addresses[k]);
+    for (unsigned k = 0; k < InFlight; ++k) {
+      const size_t item = first + k * stride;
+      if (item >= count || !share.owns(map, addresses[k])) continue;
+      run(item, addresses[k]);
+      served += weight(item);
+    }
   }
+  atomicAdd(&balance(), served);
+  __syncthreads();
 }
 
 // The same for a kernel with one such loop. It calls claim_share.

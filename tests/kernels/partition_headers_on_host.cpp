@@ -19,12 +19,16 @@ static Dim threadIdx = {0, 0, 0}, blockIdx = {0, 0, 0}, blockDim = {1, 1, 1}, gr
 static unsigned current_sm;
 static unsigned long long current_launch;
 static void __syncthreads() {}
-static void __syncwarp() {}
+static void __threadfence() {}
 static void __trap() {}
 static unsigned __syncthreads_count(int) { return 1; }
-static void __assertfail(const char* message, ...) { throw std::runtime_error(message); }
+static void __assertfail(const char* message, ...) {
+  if (!std::uncaught_exceptions()) throw std::runtime_error(message);
+}
 static void while_waiting();
 static unsigned __funnelshift_rc(unsigned x, unsigned, unsigned by) { return by < 32 ? x >> by : 0; }
+struct ulonglong2 { unsigned long long x, y; };
+static void __stcg(ulonglong2* at, ulonglong2 value) { *at = value; }
 template <class T> T __ldg(const T* at) { return *at; }
 template <class T> T atomicExch(T* at, T value) { return std::swap(*at, value), value; }
 template <class T> T atomicCAS(T* at, T old, T value) { return *at == old ? atomicExch(at, value) : *at; }
@@ -86,19 +90,35 @@ static const Arrival *next_arrival, *last_arrival;
 static const Partitions* visited_map;
 static int* all_visits;
 static unsigned item_count, far_visits;
+static unsigned skipping_blocks, wavering_item;
+
+extern "C" void plant_mistakes(unsigned skipping, unsigned wavering) {
+  skipping_blocks = skipping, wavering_item = wavering;
+}
+
+static void run_block(int* visits) {
+  const Share share = claim_share(*visited_map);
+  if (blockIdx.x < 32 && skipping_blocks >> blockIdx.x & 1) return;
+  const auto locate = [&](size_t i) {
+    int* at = visits + i;
+    while (i == wavering_item && partition_of(*visited_map, at) == share.partition) ++at;
+    return at;
+  };
+  for_each_item(*visited_map, Share(share), item_count, locate, [&](size_t, int* at) {
+    ++*at;
+    far_visits += partition_of(*visited_map, at) != my_partition(*visited_map);
+  });
+}
 
 // The next block runs whenever one waits, and that one then goes on with its own registers.
 static void while_waiting() {
   if (next_arrival == last_arrival) return;
   const Arrival arrival = *next_arrival++;
-  const auto before = std::make_tuple(current_launch, blockIdx.x, current_sm, shared_share);
+  unsigned& balance = partition_detail::balance();
+  const auto before = std::make_tuple(current_launch, blockIdx.x, current_sm, balance);
   current_launch = arrival.id, blockIdx.x = arrival.block, current_sm = arrival.sm;
-  int* visits = all_visits + arrival.launch * item_count;
-  for_each_item(*visited_map, item_count, [&](size_t i) { return visits + i; }, [&](size_t, int* at) {
-    ++*at;
-    far_visits += partition_of(*visited_map, at) != my_partition(*visited_map);
-  });
-  std::tie(current_launch, blockIdx.x, current_sm, shared_share) = before;
+  run_block(all_visits + arrival.launch * item_count);
+  std::tie(current_launch, blockIdx.x, current_sm, balance) = before;
 }
 
 // Returns how many items were served from the far partition, or -1 if an assertion failed.
@@ -110,8 +130,8 @@ extern "C" int visit(const Partitions* map, const Arrival* arrivals, unsigned ar
     while (next_arrival != last_arrival) while_waiting();
     return far_visits;
   } catch (const std::runtime_error&) {  // On a GPU, the context would now be lost.
-    std::fill_n(partition_detail::slot_owners, partition_detail::kSlots, 0);
-    std::fill_n(partition_detail::slot_counts, partition_detail::kSlots, 0);
+    std::fill_n(partition_detail::slots, partition_detail::kSlots, partition_detail::Slot{});
+    std::fill_n(partition_detail::departures, partition_detail::kSlots, 0);
     return -1;
   }
 }

@@ -32,6 +32,8 @@ KERNEL = 'extern "C" __global__ void count(l2atlas::Partitions map, int* bins, i
 GUARD = "if (blockIdx.x * blockDim.x + threadIdx.x >= n) return;"
 COUNT = """l2atlas::for_each_item(map, n, [&](size_t i) { return bins + i; },
                                   [&](size_t, int* bin) { atomicAdd(bin, 1); });"""
+CLAIM = "const auto share = l2atlas::claim_share(map);"
+COUNT_SHARE = COUNT.replace("(map, n,", "(map, share, n,")
 
 
 def outcome(program, *arguments):
@@ -72,8 +74,10 @@ def test_a_bad_index_or_offset_is_an_error(gpu, library, call, message):
         (GUARD + COUNT, 100_000, "1", "some threads returned"),
         (GUARD + COUNT, 400 * 256, "1", "a block never claimed"),
         (COUNT + COUNT, 100_000, "2", "claimed two shares"),
+        (CLAIM + GUARD + COUNT_SHARE, 400 * 256, "1", "items were lost"),
+        (COUNT.replace("bins + i", "bins + (i + blockIdx.x) % n"), 100_000, "1", "items were lost"),
     ],
-    ids=["threads return", "blocks return", "two claims"],
+    ids=["threads return", "blocks return", "two claims", "late return", "impure locate"],
 )
 def test_a_misused_claim_gives_the_right_result_or_an_error(gpu, body, items, right, message):
     source = (
@@ -81,3 +85,8 @@ def test_a_misused_claim_gives_the_right_result_or_an_error(gpu, body, items, ri
     )
     ended = outcome(HISTOGRAM, source, str(items))
     assert ended.stdout.strip() == right or (ended.returncode != 0 and message in ended.stderr)
+
+
+def test_one_share_serves_several_loops(gpu):
+    source = partition_header() + KERNEL.replace("BODY", CLAIM + 3 * COUNT_SHARE)
+    assert outcome(HISTOGRAM, source, "100000").stdout.strip() == "3"
