@@ -1,7 +1,6 @@
 """Keeps the files that git does not track, which may be private, out of wheels and sdists."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -17,11 +16,12 @@ _SOURCES = (
 
 class ExcludeUntracked(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if not (Path(self.root, ".git").exists() and shutil.which("git")):
+        if version == "editable" or not Path(self.root, ".git").exists():
             return
         command = ["git", "ls-files", "-z", "--others", "--exclude-from=.gitignore"]
         command += [f":(exclude){pattern}" for pattern in _SOURCES]
-        listed = subprocess.run(command, cwd=self.root, stdout=subprocess.PIPE, text=True).stdout
+        # If git fails, so does the build: it could not tell which files are private.
+        listed = subprocess.check_output(command, cwd=self.root, text=True)
         self.build_config.target_config["exclude"] = [
             "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", name) for name in listed.split("\0") if name
         ]

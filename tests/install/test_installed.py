@@ -85,6 +85,11 @@ def test_a_build_packs_new_sources_and_no_other_untracked_file(source, wheel, tm
         assert [name for name in names if name.removeprefix("workflow/") in packed] == [NEW_SOURCE]
 
 
+def test_a_checkout_that_git_cannot_read_builds_no_wheel(source, tmp_path):
+    with pytest.raises(AssertionError, match="not a git repository"):
+        run(*PIP, "wheel", *OFFLINE, source, folder=tmp_path, GIT_DIR=str(tmp_path))
+
+
 def test_the_wheel_measures_reports_and_packs(wheel, tmp_path):
     site, work = tmp_path / "my site", tmp_path / "my work"
     work.mkdir()
