@@ -15,7 +15,8 @@ from l2atlas.placement.partition_map import PartitionMap
 _FIRST_PAGE, _LAST_PAGE, _PAGE_SHIFT, _MASK, _SMS_0, _SMS_1, _OF_SM = map(tl.constexpr, range(7))
 _LAST_SM = tl.constexpr(MAX_SMS - 1)
 _FLIPS = tl.constexpr(_OF_SM.value + MAX_SMS)
-# The header explains these, and the claim.
+# As in the header, programs count themselves in a slot that their launch holds. A count has the
+# arrivals in each partition, and above them a checksum of the programs.
 _SLOTS, _COUNT_BITS, _MAX_COUNT, _MAX_POLLS = map(tl.constexpr, (1024, 20, 2**20 - 1, 2**25))
 
 _arguments: WeakKeyDictionary[PartitionMap, tuple[int, int]] = WeakKeyDictionary()
