@@ -18,7 +18,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     model = l2atlas.load().cache_model(sys.argv[1])
     model.simulate([0])  # Compiles the simulator, or loads it.
-    for kind in ("random", "cyclic", "zipf", "hints", "stores"):
+    for kind in ("random", "cyclic", "zipf", "hints", "stores", "strided"):
         addresses, codes = workload(kind, LINES, ACCESSES)[:2]
         ops = np.array(OPS)[codes] if codes.any() else "load"
         seconds = []

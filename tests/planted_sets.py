@@ -13,8 +13,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from l2atlas.experiments.sets import bench, eviction_sets, one_set, probe
-from l2atlas.experiments.sets.bench import split_like
+from l2atlas.experiments.sets import bench, copy_directory, eviction_sets, one_set, probe
+from l2atlas.experiments.sets.bench import line_steps, split_like
 from l2atlas.gpu import trace_player as actions
 from tests.experiment_runs import planted_gpu
 
@@ -39,6 +39,8 @@ class PlantedL2:
     hashed: bool = True  # Otherwise nearby lines of a slice swap their sets at random.
     pinned: tuple = ()  # The slice and set in which another line holds a way for good.
     strays: float = 0.0  # The chance, after each access, that other traffic brings in a line.
+    directory_banks: int = 0  # Of eight sets, whose entries each list the copies of two lines.
+    directory_ways: int = 3
     steps_per_sm = 4096
 
     @property
@@ -68,6 +70,7 @@ class PlantedL2:
             index = turn * span + place[row, column]
             xor = np.random.default_rng(6).integers(chunk, size=1 << 17)[index // chunk]
             found.append((index ^ xor ^ parity(line, 0x281) ^ parity(line, 0x480) << 1) % self.sets)
+        self.indices = turn * span + rank[row, column]
         if not self.hashed:
             for sets, number in product(found, range(SLICES)):
                 lines = np.flatnonzero(slices[row, column] == number)
@@ -75,15 +78,29 @@ class PlantedL2:
                     sets[part] = rng.permutation(sets[part])
         return slices[row, column], *found
 
+    @cached_property
+    def entries(self):
+        """The directory set of each line, and its entry."""
+        line, index = FIRST_LINE + np.arange(1 << 16), self.indices
+        keys = np.random.default_rng(7).integers(8, size=1 << 17)[index // 16]
+        bank = (index // 16 + index // 256) % self.directory_banks
+        sets = 8 * bank + (index % 16 // 2 ^ keys ^ parity(line, 0x480))
+        return list(zip(sets.tolist(), (line // 2).tolist(), strict=True))
+
     def play(self, sms, lists, after=0):
         order = np.argsort(after + np.zeros(len(lists)), kind="stable")
         played = [lists[number] for number in order]
         cycles = split_like(self.in_turn(np.array(sms)[order], played), played)
         return np.concatenate([cycles[place] for place in np.argsort(order)])
 
+    def chase(self, kernel, chain, sampling, sm):
+        lap = chain.start // 128 + np.random.default_rng(chain.key).permutation(chain.nodes)
+        cycles = self.play([sm], [line_steps(np.tile(lap, 3))])[-len(lap) :]
+        return SimpleNamespace(cycles=cycles * sampling.steps)
+
     def in_turn(self, sms, lists):
         self.held = defaultdict(lambda: [Line(-1 - way) for way in range(self.ways)])
-        self.in_dram = set()
+        self.in_dram, self.directory = set(), defaultdict(dict)
         if self.pinned:
             self.held[self.pinned][0].priority = 2
         if not hasattr(self, "listed"):
@@ -111,7 +128,20 @@ class PlantedL2:
             ):
                 return cycles
             cycles += CYCLES["far"]
+            if self.directory_banks and action not in (actions.STORE, actions.ATOMIC):
+                self.list_copy(number, line, copy)
         return cycles + CYCLES["dram"] * (not self.touch(home, line, sector, action, True))
+
+    def list_copy(self, number, line, copy):
+        row, entry = self.entries[line]
+        listed = self.directory[number, row]  # Oldest first, each with the sets of its copies.
+        was_full = len(listed) >= self.directory_ways
+        listed[entry] = listed.pop(entry, {}) | {line: copy}
+        while was_full and len(listed) >= self.directory_ways:
+            for lost, held in listed.pop(next(iter(listed))).items():
+                for way in [way for way in held if way.number == lost]:
+                    held.remove(way)
+                    held.insert(0, Line(-99))
 
     def touch(self, held, number, sector, action, at_home):
         """`held` is a set's lines, oldest first."""
@@ -153,7 +183,9 @@ def plug_in(l2, monkeypatch):
 
     words = type("Words", (), {"data": SimpleNamespace(ptr=0), "__getitem__": lambda s, i: s})()
     stand_ins = {
-        "ChainBuffer": lambda gpu, size: SimpleNamespace(words=words, size=size),
+        "Chaser": lambda gpu, size: SimpleNamespace(
+            buffer=SimpleNamespace(words=words, size=size), link=lambda chain: None, chase=l2.chase
+        ),
         "Timetable": lambda *_: SimpleNamespace(sms=SMS),
         "TracePlayer": lambda *_: l2,
         "confirmed_labeller": lambda *_: lambda addresses: l2.places[0][addresses // 128],
@@ -168,10 +200,13 @@ def plug_in(l2, monkeypatch):
     # The planted cache has no noise, so one launch of shorter traces does.
     for module in (bench, eviction_sets, probe):
         monkeypatch.setattr(module, "LAUNCHES", 1)
-    monkeypatch.setattr(eviction_sets, "_ROUNDS", 32)
+    for module in (eviction_sets, copy_directory):
+        monkeypatch.setattr(module, "ROUNDS", 32)
+    monkeypatch.setattr(copy_directory, "_HELD_PER_SPARE", l2.directory_ways)
     monkeypatch.setattr(one_set, "_ACCESSES", 512)
     monkeypatch.setattr(probe, "_TRAINING_PAGES", 16)
     monkeypatch.setattr(probe, "_KEY_LINES", 64)
+    monkeypatch.setattr(probe, "_SIZES_PER_OCTAVE", 2)
     gpu = planted_gpu(l2.l2_bytes, attributes={"MAX_ACCESS_POLICY_WINDOW_SIZE": 1 << 27})
     gpu.page_bytes = PAGE_LINES * 128
     return gpu

@@ -75,7 +75,7 @@ def agreements(rules):
     columns = (saved[name].astype(int) for name in ("line", "sec", "op", "home", "side", "cycles"))
     for lines, sectors, ops, homes, sides, cycles in zip(*columns, strict=True):
         trace = Trace(lines * 128 + sectors * 32, ops, sides)
-        levels = simulate_as_played(rules, trace, Places(homes, homes, 1 - homes))
+        levels = simulate_as_played(rules, trace, Places.without_directory(homes, homes, 1 - homes))
         right = levels == levels_of(cycles, ops, homes != sides, reference)
         yield np.isin(ops, (STORE, ATOMIC)).any(), right[ops != STORE].mean()
 
@@ -112,7 +112,7 @@ def test_tree_plru_matches_a_tree_of_bits():
         while node > 1:
             bits[node // 2], node = 1 - node % 2, node // 2
     zeros = 0 * lines
-    trace, places = Trace(lines * 128, zeros, zeros), Places(zeros, zeros, zeros)
+    trace, places = Trace(lines * 128, zeros, zeros), Places.without_directory(zeros, zeros, zeros)
     levels = simulate(Rules(8, "tree_plru", 8, 0, 64), trace, places, full=True)
     assert (levels == DRAM).tolist() == missed
 

@@ -1,18 +1,14 @@
 """The whole experiment, from its probe to the cache model, on small planted caches."""
 
 import runpy
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import l2atlas
-from l2atlas.arrays import flatten_grid
 from l2atlas.errors import InputError
-from l2atlas.experiments import describe
-from l2atlas.experiments.sets.bench import Bench, line_steps
+from l2atlas.experiments.sets.bench import Bench
 from l2atlas.experiments.sets.eviction_sets import find_eviction_sets
-from l2atlas.observations import store
 from tests.experiment_runs import analysed, figure_names, measure, said
 from tests.fake_gpu.probes import observed
 from tests.planted_sets import SLICES, SMS, PlantedL2, plug_in
@@ -21,21 +17,8 @@ from tests.project import ROOT
 
 def found_on(l2, folder):
     with pytest.MonkeyPatch.context() as patch:
-        sets = measure("sets", plug_in(l2, patch), folder, scored_lines=256, scored_accesses=512)[
-            -1
-        ]
-    return analysed("sets", sets, capacity_of(l2, store.read(sets).provenance, folder))
-
-
-def capacity_of(l2, provenance, folder):
-    """An observation of `capacity`: random cycles, played on the planted cache."""
-    sizes = np.array([1, 2, 6, 20]) * l2.l2_bytes // 8
-    laps = [np.random.default_rng(0).permutation(size // 128) for size in sizes]
-    cycles = [l2.play([0], [line_steps(np.tile(lap, 3))])[-len(lap) :].sum() for lap in laps]
-    types = describe("capacity").columns
-    given = {"series": "sampled", "bytes": sizes, "stride": 128, "loads": sizes // 128}
-    columns = flatten_grid(**dict.fromkeys(types, 0) | given | {"cycles": np.array(cycles)})
-    return store.save(folder, replace(provenance, experiment="capacity"), columns, types)
+        paths = measure("sets", plug_in(l2, patch), folder, scored_lines=256, scored_accesses=512)
+    return analysed("sets", paths[-1])
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +58,13 @@ def test_the_model_predicts_every_load_where_its_rivals_do_not(lru):
         assert traces[kind]["model"] == 1, kind
     assert traces["random"]["fully_associative"] < 0.95
     assert traces["random"]["shuffled_sets"] < 0.95
-    assert lru.findings.value("cache_model_capacity_error") < 0.05
+    assert lru.findings.value("cache_model_capacity_error") < 0.03
+
+
+def test_a_directory_of_copies_is_recovered_and_none_is_invented(lru, tmp_path):
+    result = found_on(PlantedL2(ways=6, directory_banks=3, directory_ways=4), tmp_path)
+    assert "24 sets of 4 entries" in " ".join(said(result).split())
+    assert lru.findings.value("l2_directory_sets") is None
 
 
 def test_another_shape_and_policy_with_one_partition(tmp_path):

@@ -1,7 +1,7 @@
 """The structure and rules of L2, and how well the model that they make predicts the GPU."""
 
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,8 @@ from l2atlas.models.accuracy import share_interval
 from l2atlas.models.cache.address_map import AddressMap
 from l2atlas.models.cache.set_hash import UNKNOWN
 from l2atlas.models.cache.simulator import Rules
-from l2atlas.observations.chases import by_rep, good_rows
-from l2atlas.observations.store import Observation
 from l2atlas.sizes import LINE_BYTES
 
-_SMALLEST_OVER_L2 = 1 / 8  # Of the capacity curve. The model leaves out L1, which is far smaller.
 _ACCURACIES = {
     "model": "cache_model_accuracy",
     "one_launch": "cache_model_accuracy_one_launch",
@@ -43,6 +40,9 @@ def analyse(job: AnalysisJob) -> Findings:
         ways, "lru", ways if dirty_ways is None else dirty_ways, persisting[0]["ways"], LINE_BYTES
     )
     rules, policies = choose_rules(part("one_set"), reference, measured)
+    address_map = AddressMap.from_plain(facts["address_map"]) if "address_map" in facts else None
+    directory = address_map and address_map.directory
+    rules = replace(rules, directory_ways=directory.ways if directory else 0)
     on_loads = max(
         row["agreement"] for row in policies if row["trace"] == "loads" and not row["far_lines"]
     )
@@ -56,24 +56,28 @@ def analyse(job: AnalysisJob) -> Findings:
             Quantity("l2_policy_agreement", "fraction", on_loads),
             Quantity("l2_dirty_ways", "count", dirty_ways),
             Quantity("l2_persisting_ways", "count", rules.persisting_ways),
+            Quantity("l2_directory_sets", "count", directory.sets if directory else None),
+            Quantity("l2_directory_ways", "count", directory.ways if directory else None),
         ],
         tables={"policies": policies, "persisting": persisting, "traces": []},
-        model={name: facts.get(name) for name in ("slices", "sets", "address_map", "no_hash")}
+        model={
+            name: facts.get(name)
+            for name in ("slices", "sets", "address_map", "no_hash", "no_directory")
+        }
         | {"rules": asdict(rules)},
     )
-    if "no_hash" in facts:
+    if address_map is None:
         return structure
 
-    predictor = Predictor(AddressMap.from_plain(facts["address_map"]), rules, reference)
+    predictor = Predictor(address_map, rules, reference)
     medians, singles = (_values_by(part(name), "setting") for name in ("whole_cache", "one_launch"))
     right = [
         predictor.score(trace, medians[number], singles[number], job.rng("shuffled sets"))
         for number, trace in enumerate(facts["traces"])
     ]
     scores = _hash_score(predictor.map, part("scored_lines")), _trace_scores(facts["traces"], right)
-    return Findings.joined(
-        [structure, *scores, _latencies(predictor, job.by_experiment["capacity"][0])]
-    )
+    l2_bytes = job.observations[0].provenance.device.l2_bytes
+    return Findings.joined([structure, *scores, _latencies(predictor, part("capacity"), l2_bytes)])
 
 
 def _values_by(rows: Columns, key: str) -> dict[Any, Ints]:
@@ -129,13 +133,10 @@ def _trace_scores(traces: Rows, right: list[dict[str, Mask]]) -> Findings:
     return Findings(quantities=[*quantities, worst], tables={"traces": table})
 
 
-def _latencies(predictor: Predictor, capacity: Observation) -> Findings:
-    """The curve of the `capacity` experiment beside the model's, and that of persisting lines."""
-    l2_bytes = capacity.provenance.device.l2_bytes
-    sizes, cycles = by_rep(good_rows(capacity.columns, series="sampled", stride=LINE_BYTES))
-    if not np.any(past_l1 := sizes >= _SMALLEST_OVER_L2 * l2_bytes):
-        return Findings()
-    sizes, measured = sizes[past_l1], np.nanmean(cycles[:, past_l1], axis=0)
+def _latencies(predictor: Predictor, capacity: Columns, l2_bytes: int) -> Findings:
+    """The measured capacity curve beside the model's, and the latency of persisting lines."""
+    launches = _values_by(capacity, "setting")
+    sizes, measured = np.array(list(launches)), np.median(list(launches.values()), axis=1)
     points = list(predictor.capacity_curve(sizes))
     curve = {name: np.array([point[name] for point in points]) for name in points[0]}
     # Our single loads include the timer's overhead, which the smallest size gives.

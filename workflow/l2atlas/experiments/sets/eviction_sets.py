@@ -11,7 +11,7 @@ from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.sets.bench import LAUNCHES, Bench
 from l2atlas.models.cache.set_hash import UNKNOWN
 
-_ROUNDS = 72  # Two sets then differ in about 36 rounds, far more than noise makes one set differ.
+ROUNDS = 72  # Two sets then differ in about 36 rounds, far more than noise makes one set differ.
 _ATTEMPTS = 5
 _BATCH_SHARE = 0.3  # Of a slice's capacity. Larger batches of random lines would evict themselves.
 _PARTNER_LINES = 32
@@ -94,9 +94,10 @@ def find_eviction_sets(bench: Bench, slice_lines: int, rng: np.random.Generator)
 
     def signatures(slices: Ints, count: int) -> tuple[list[Ints], list[Mask]]:
         """The lines that fill each slice, and which miss after each round of `count` others."""
-        covers = _covers(bench, slices, 2 * slice_lines)
+        pools = [bench.lines_of[number][: 2 * slice_lines] for number in slices]
+        covers = find_covers(bench, slices, pools)
         spares = [bench.lines_of[number][2 * slice_lines :] for number in slices]
-        rounds = [list(rng.choice(spare, (_ROUNDS, count))) for spare in spares]
+        rounds = [list(rng.choice(spare, (ROUNDS, count))) for spare in spares]
         return covers, bench.misses_in_rounds(slices, covers, rounds)
 
     # With any likely number of ways, so many lines meet some of the sets and miss others.
@@ -121,12 +122,11 @@ def find_eviction_sets(bench: Bench, slice_lines: int, rng: np.random.Generator)
     )
 
 
-def _covers(bench: Bench, slices: Ints, count: int) -> list[Ints]:
-    """Lines that fill each slice exactly: those that are still there after many were loaded.
+def find_covers(bench: Bench, slices: Ints, pools: list[Ints]) -> list[Ints]:
+    """Lines that fill each slice exactly: those that are still there after its pool was loaded.
 
     They are timed newest first, so that all of a set's hits come before a miss evicts anything.
     """
-    pools = [bench.lines_of[number][:count] for number in slices]
     lists = [np.concatenate([pool, pool[::-1]]) for pool in pools]
     launches = zip(*(bench.misses(slices, lists) for _ in range(LAUNCHES)), strict=True)
     missed = [np.all(each, axis=0) for each in launches]
@@ -139,7 +139,7 @@ def _count_ways(missed: list[Mask]) -> int:
     Such lines are a set: one more line in a full set evicts the oldest, whose miss evicts the next,
     and so on.
     """
-    sizes = np.concatenate([np.bincount(_distinct(of_slice)[1]) for of_slice in missed])
+    sizes = np.concatenate([np.bincount(distinct_columns(of_slice)[1]) for of_slice in missed])
     return int(np.bincount(sizes, weights=sizes).argmax())
 
 
@@ -148,7 +148,7 @@ def _groups(missed: Mask, ways: int) -> Ints | None:
 
     A line that is not ours can hold a way for good. That set's group is short, and repeats a line.
     """
-    signatures, kind = _distinct(missed)
+    signatures, kind = distinct_columns(missed)
     if len(signatures) < 2:
         return None
     tree = linkage(signatures, "average", metric="hamming")
@@ -158,7 +158,7 @@ def _groups(missed: Mask, ways: int) -> Ints | None:
     return np.array([np.resize(np.flatnonzero(groups == name), ways) for name in np.unique(groups)])
 
 
-def _distinct(missed: Mask) -> tuple[Mask, Ints]:
+def distinct_columns(missed: Mask) -> tuple[Mask, Ints]:
     """The different columns of [round, line], and which of them each line has."""
     _, first, kind = np.unique(np.packbits(missed.T, axis=1), True, True, axis=0)
     return missed.T[first], kind

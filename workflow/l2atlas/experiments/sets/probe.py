@@ -1,7 +1,7 @@
 """Find the sets, study single ones, fit the hash, and time traces on pages that it has not seen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ import numpy as np
 from l2atlas.arrays import Columns, Ints, stack_rows
 from l2atlas.errors import NotSupportedError
 from l2atlas.experiments.sets.bench import LAUNCHES, Bench, line_steps
+from l2atlas.experiments.sets.copy_directory import find_directory
 from l2atlas.experiments.sets.eviction_sets import EvictionSets, find_eviction_sets
 from l2atlas.experiments.sets.one_set import OneSet, rows
 from l2atlas.experiments.sets.spec import Settings
 from l2atlas.experiments.shared.probing import Measurement, ProbeJob
-from l2atlas.gpu.buffers import ChainBuffer
+from l2atlas.experiments.shared.sweeping import WARM_LAPS, WINDOWS, geometric_sizes
+from l2atlas.gpu.chase import L2_ONLY, Chain, Chaser, Sampling
 from l2atlas.gpu.clock import settle_clock
 from l2atlas.gpu.persistence import (
     current_set_aside,
@@ -40,6 +42,7 @@ _TRAINING_PAGES = 32
 _SEARCH_OVER_L2 = 4  # The first part of the buffer, where the sets are found and the hash fitted.
 _SINGLE_ACCESSES = 1024  # Of each trace, which are also stored as one launch timed them.
 _KEY_LINES = 384  # Of each page. A chunk may reach into a page by only 1% of its lines.
+_SIZES_PER_OCTAVE, _WINDOW_LOADS = 8, 256  # Of the capacity curve.
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,9 @@ class Sliced:
     """The bench, with the slice hash and each page's key. The scored pages come last."""
 
     bench: Bench
+    chaser: Chaser  # On the same buffer.
     hash: SliceHash
     keys: Ints
-    start: int
     search_pages: int
 
 
@@ -80,6 +83,12 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
         parts.append(rows("training", line=training[first], value=labels[0, first]))
         yield Measurement(stack_rows(parts), facts | {"no_hash": str(reason)})
         return
+    try:
+        if partners is not None:
+            directory = find_directory(bench, address_map, found.ways, job.rng("directory"))
+            address_map = replace(address_map, directory=directory)
+    except NotSupportedError as reason:
+        facts["no_directory"] = str(reason)
     facts |= {"address_map": address_map.to_plain(), "traces": []}
     for trace, cycles in traces:
         # Other traffic only adds misses, and seldom the same ones in most launches.
@@ -87,7 +96,7 @@ def probe(job: ProbeJob[Settings]) -> Iterator[Measurement]:
         parts.append(rows("whole_cache", setting=number, value=median))
         parts.append(rows("one_launch", setting=number, value=cycles[0, -_SINGLE_ACCESSES:]))
         facts["traces"].append(trace)
-    yield Measurement(stack_rows(parts + scored), facts)
+    yield Measurement(stack_rows([*parts, *scored, *_capacity_curve(job, sliced)]), facts)
 
 
 def slice_buffer(job: ProbeJob[Settings]) -> Sliced:
@@ -99,7 +108,8 @@ def slice_buffer(job: ProbeJob[Settings]) -> Sliced:
     search_pages = max(int(_SEARCH_OVER_L2 * l2_pages), _TRAINING_PAGES)
     # An odd count keeps a power-of-two stride from meeting one key when the model repeats them.
     scored_pages = int(np.ceil(2 * STRIDE_LINES * l2_pages)) | 1
-    buffer = ChainBuffer(gpu, (search_pages + scored_pages) * gpu.page_bytes)
+    chaser = Chaser(gpu, (search_pages + scored_pages) * gpu.page_bytes)
+    buffer = chaser.buffer
     start = int(buffer.words.data.ptr)
 
     settle_clock(gpu, job.timing.clock_tolerance)
@@ -129,7 +139,7 @@ def slice_buffer(job: ProbeJob[Settings]) -> Sliced:
     slice_of_line = slice_hash.whole_pages(keys).ravel()
     search_lines = search_pages * gpu.page_bytes // LINE_BYTES
     bench = Bench(player, slice_of_line, search_lines, partitions.of_line[order], sms)
-    return Sliced(bench, slice_hash, keys, start, search_pages)
+    return Sliced(bench, chaser, slice_hash, keys, search_pages)
 
 
 def _survivors(job: ProbeJob[Settings], sliced: Sliced, one_set: OneSet) -> Iterator[Columns]:
@@ -146,7 +156,7 @@ def _survivors(job: ProbeJob[Settings], sliced: Sliced, one_set: OneSet) -> Iter
                 int(lines[one_set.ways]) * LINE_BYTES,
                 gpu.attribute("MAX_ACCESS_POLICY_WINDOW_SIZE"),
             )
-            with persisting_window(gpu, sliced.start, window_bytes, size):
+            with persisting_window(gpu, sliced.chaser.buffer.words.data.ptr, window_bytes, size):
                 count = one_set.survivors(lines, LOAD)
             yield rows("survivors", case="window", setting=granted, value=[count])
 
@@ -196,6 +206,17 @@ def _key_and_label(
         for level, sets in enumerate(measured)
     ]
     return AddressMap(fit.hash, keys, bench.partition_of_slice, partner), parts
+
+
+def _capacity_curve(job: ProbeJob[Settings], sliced: Sliced) -> Iterator[Columns]:
+    """As the `capacity` experiment measures it, but on pages whose keys are known."""
+    chaser, bench, l2_bytes = sliced.chaser, sliced.bench, job.gpu.device.l2_bytes
+    sampling, rng = Sampling(WARM_LAPS, WINDOWS, _WINDOW_LOADS, lead_in=1), job.rng("chains")
+    for size in LAUNCHES * geometric_sizes(l2_bytes / 8, 2 * l2_bytes, _SIZES_PER_OCTAVE):
+        chain = Chain(bench.search_lines * LINE_BYTES, size, LINE_BYTES, int(rng.integers(2**32)))
+        chaser.link(chain)
+        cycles = chaser.chase(L2_ONLY, chain, sampling, int(bench.sms[0][0])).cycles
+        yield rows("capacity", setting=size, value=[round(cycles.mean() / _WINDOW_LOADS)])
 
 
 def _whole_cache_traces(

@@ -33,7 +33,8 @@ def choose_rules(
         ops, far = np.where(plain, LOAD, rows["op"]), rows["home"] > 0
         trace = Trace(rows["line"].astype(np.int64) * SECTOR_BYTES, ops, 0 * ops)
         # The set under test is number 0: the home of the near lines, and of the far ones' copies.
-        predicted = simulate_as_played(rules, trace, Places(far * 1, rows["home"], 0 * ops))
+        places = Places.without_directory(far * 1, rows["home"], 0 * ops)
+        predicted = simulate_as_played(rules, trace, places)
         right = predicted == levels_of(rows["value"], rows["op"], far, reference)
         agreement = float(right[rows["op"] != STORE].mean())
         table.append(

@@ -53,7 +53,8 @@ class Predictor:
         part, at = Trace(*(of[sampled] for of in trace)), Places(*(of[sampled] for of in places))
         lines = part.addresses // LINE_BYTES
         random_sets = rng.integers(sets, size=lines.max() + 1, dtype=np.int16)[lines]
-        moved = Places(at.partition, *(rows // sets * sets + random_sets for rows in at[1:]))
+        home, copy = (rows // sets * sets + random_sets for rows in (at.home, at.copy))
+        moved = at._replace(home=home, copy=copy)
         sizes = rules.ways * sets * np.bincount(self.map.partition_of_slice[self._sampled])
         without_sets = simulate_fully_associative(sizes, rules.fill_bytes, part, at.partition)
         return {
@@ -64,23 +65,11 @@ class Predictor:
         }
 
     def capacity_curve(self, sizes: Ints) -> Iterator[dict[str, float]]:
-        """The last lap of a random cycle through each size.
-
-        Where the cycle starts decides which sets fill first, and `capacity` ran on pages with
-        unknown keys. So each sampled slice and its partner see a cycle from another page.
-        """
-        order, page_bytes = (
-            shuffled(int(sizes.max()) // LINE_BYTES),
-            self.map.hash.layout.slices.page_bytes,
-        )
-        pair_of_slice, parts = self.map.pair_of_slice, []
-        for page, pair in enumerate(np.unique(pair_of_slice[self._sampled])):
-            homes = self.map.places(page * page_bytes + order * LINE_BYTES).home
-            lines = order[pair_of_slice[homes // self.map.sets] == pair]
-            parts.append((lines, page * page_bytes + lines * LINE_BYTES))
-        lines, addresses = map(np.concatenate, zip(*parts, strict=True))
+        """The last lap of a random cycle through each size."""
+        addresses = shuffled(int(sizes.max()) // LINE_BYTES) * LINE_BYTES
+        addresses = addresses[self._sampled[self.map.places(addresses).home // self.map.sets]]
         for size in sizes:
-            lap = addresses[lines < size // LINE_BYTES]
+            lap = addresses[addresses < size]
             laps = np.tile(lap, 3)  # The far partition settles one lap after the near one.
             yield self._last(len(lap), laps, 0 * laps)
 

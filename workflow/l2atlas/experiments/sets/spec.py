@@ -44,7 +44,6 @@ EXPERIMENT = Experiment(
         "value": "int16",
     },
     settings=Settings,
-    also_reads=("capacity",),
     figures=("capacity", "accuracy"),
     tables=("policies", "persisting", "traces"),
 )

@@ -14,11 +14,15 @@ NEAR, FAR, DRAM = range(len(LEVELS))
 _TAIL = 0.01
 
 
+def _facing_tails(faster: Ints, slower: Ints) -> tuple[float, float]:
+    return float(np.quantile(faster, 1 - _TAIL)), float(np.quantile(slower, _TAIL))
+
+
 def limit_between(faster: Ints, slower: Ints) -> float:
-    low, high = np.quantile(faster, 1 - _TAIL), np.quantile(slower, _TAIL)
+    low, high = _facing_tails(faster, slower)
     if low >= high:
         raise NotSupportedError("the time of a single access does not tell a hit from a miss")
-    return float(low + high) / 2
+    return (low + high) / 2
 
 
 def levels_of(cycles: Ints, ops: Ints, far_home: Mask, reference: Mapping[str, Ints]) -> Ints:
@@ -32,6 +36,7 @@ def levels_of(cycles: Ints, ops: Ints, far_home: Mask, reference: Mapping[str, I
         limits = limit_between(hits, far_hit), limit_between(far_hit, reference["far_dram"])
         levels[far_home] = np.searchsorted(limits, as_loads[far_home])
         # An atomic that hits at home may first have to invalidate a copy, a trip like a far hit's.
-        slow_hit = (np.median(far_hit) + np.quantile(reference["near_dram"], _TAIL)) / 2
+        # On an H200 the tails of that and of a miss meet, so a few of them get the wrong level.
+        slow_hit = np.mean(_facing_tails(far_hit, reference["near_dram"]))
         levels[~far_home & (ops == ATOMIC) & (as_loads < slow_hit)] = NEAR
     return levels

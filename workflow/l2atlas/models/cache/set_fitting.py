@@ -101,14 +101,14 @@ def _name_sets(
     steps = (np.arange(banks)[:, None] - chunks * per_chunk) % banks
     bank = np.argmax([np.bincount(lines.set, step < per_chunk, all_sets) for step in steps], axis=0)
     step = (bank[lines.set] - chunks * per_chunk) % banks
-    high_of_chunk = _split_xor(chunks, lines.entry, step)
+    high_of_chunk = split_xor(chunks, lines.entry, step)
 
     shape = pages, int(chunks.max()) + 3
     pieces = np.ravel_multi_index((lines.page, chunks), shape)
     masks, low_of_piece = _solve_linear_part(layout, lines, pieces, bank, shape[0] * shape[1])
     solved = low_of_piece[pieces] != UNKNOWN
     known = low_of_piece[pieces] ^ parities(lines.offset, masks)
-    low_of_set = _split_xor(lines.set[solved], lines.entry[solved], known[solved], all_sets)
+    low_of_set = split_xor(lines.set[solved], lines.entry[solved], known[solved], all_sets)
 
     xors = np.full(shape, UNKNOWN)
     xors.flat[pieces[solved]] = (
@@ -167,7 +167,7 @@ def _null_space(equations: list[int], unknowns: int) -> list[int]:
     return basis
 
 
-def _split_xor(left: Ints, right: Ints, values: Ints, count: int = 0) -> Ints:
+def split_xor(left: Ints, right: Ints, values: Ints, count: int = 0) -> Ints:
     """An x such that x[left] ^ y[right] gives most `values`, for some y.
 
     One node of each connected part is set to zero, and the others follow by majority vote.
@@ -180,9 +180,9 @@ def _split_xor(left: Ints, right: Ints, values: Ints, count: int = 0) -> Ints:
     x[left[np.unique(parts[left], return_index=True)[1]]] = 0
     known = np.zeros(len(left), np.bool_)
     while np.any(known != (known := x[left] != UNKNOWN)):
-        y = _majority(right[known], (values ^ x[left])[known], nodes - count)
+        y = majority(right[known], (values ^ x[left])[known], nodes - count)
         reached = y[right] != UNKNOWN
-        x = _majority(left[reached], (values ^ y[right])[reached], count)
+        x = majority(left[reached], (values ^ y[right])[reached], count)
     return x
 
 
@@ -207,11 +207,11 @@ def _places(
         entries.append(lines.entry[possible])
         places.append((index - lines.turn * layout.span)[possible])
     size = layout.rows * layout.slices.columns
-    place = _majority(np.concatenate(entries), np.concatenate(places), size)
+    place = majority(np.concatenate(entries), np.concatenate(places), size)
     return np.maximum(place, 0).reshape(layout.rows, -1)
 
 
-def _majority(groups: Ints, values: Ints, count: int) -> Ints:
+def majority(groups: Ints, values: Ints, count: int) -> Ints:
     """The most frequent value in each of `count` groups, or UNKNOWN for an empty one."""
     pairs, votes = np.unique(groups.astype(np.int64) << 32 | values, return_counts=True)
     winners = np.full(count, UNKNOWN)

@@ -176,6 +176,8 @@ l2_ways: Ways of a set
 l2_sets_per_slice: Sets in a slice
 l2_dirty_ways: Ways that can be dirty
 l2_persisting_ways: Ways that can persist, at the default set-aside
+l2_directory_sets: Sets in a slice's directory of copies
+l2_directory_ways: Entries that a set of that directory keeps
 l2_measured_bytes: Size of L2, from its slices, sets and ways
 set_hash_accuracy: Lines of unseen pages whose set the hash gives
 set_hash_scored: Lines on which the hash was scored
