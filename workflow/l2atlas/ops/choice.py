@@ -42,7 +42,8 @@ _PLAIN: _Table = {
             3: _covering(4, passes=16, kept=0.2),
             inf: _covering(8, passes=16, kept=0.45),
         },
-        inf: {_FITS: _covering(1, kept=0.45), inf: _covering(16, passes=16)},
+        # More passes or hints gain a little on uniform indices, and lose more on skewed ones.
+        inf: {_FITS: _covering(1), inf: _covering(16, passes=8)},
     },
     "scatter_add words": {
         0.05: {inf: _covering(1)},  # Too few indices to repay the search for repeated ones.
@@ -73,7 +74,7 @@ _PARTITIONED: _Table = {
         3: {},
         6: {_FITS: None, 1.8: _resident(4, kept=0.9)},
         24: {_FITS: None, 1.45: _resident(4, 1024, kept=0.75)},
-        inf: {_FITS: None, 1.25: _resident(1, 1024, kept=0.75)},
+        inf: {_FITS: None, 0.95: _resident(2, 1024), 1.25: _resident(2, 1024, kept=0.75)},
     },
     "scatter_add words": {
         2: {},
