@@ -54,6 +54,7 @@ findings:
       - A fully associative model is right for {{ cache_model_accuracy_fully_associative }} overall.
       - A slice has {{ l2_sets_per_slice }} sets of {{ l2_ways }} ways.
       - A hash gives the set of {{ set_hash_accuracy }} of the lines on unseen pages.
+      - Its directory of copies in the other partition has {{ l2_directory_sets }} sets of {{ l2_directory_ways }} entries.
       - At most {{ l2_dirty_ways }} ways of a set can be dirty.
       - By default, at most {{ l2_persisting_ways }} can hold persisting lines.
   - experiment: tlb
@@ -79,11 +80,13 @@ findings:
     short_list: true
     says:
       - >-
-        Random look-ups in a table about the size of L2 run {{ locality_lookup_speedup }} as fast if
-        each SM keeps to its partition.
+        Random look-ups in a table about the size of L2 run
+        {{ "at least " if locality_lookup_speedup.lowest != locality_lookup_speedup.highest }}
+        {{- locality_lookup_speedup.lowest }} as fast if each SM keeps to its partition.
       - That is the median over tables of {{ band.take }}, in a CUDA graph.
       - The rival is the best ordinary kernel (one without a map).
       - Called from Python, they run {{ locality_eager_lookup_speedup }} as fast as PyTorch's.
+      - That depends on the host's processor.
   - experiment: locality
     short_list: true
     says:
@@ -92,7 +95,7 @@ findings:
         At the worst size in the sweep, our kernels are
         {{ "{:.0%}".format(1 / worst - 1) if worst < 0.995 else "no" }} slower than the best ordinary
         kernel.
-      - Other sizes, and a newer version of the ops, can be slower (`docs/experiments/locality.md`).
+      - Sizes that were not timed can be slower.
 
 # `speedup` names a ratio of speeds. `saving` names a share of time saved instead, and `rival` the
 # share that a method with no map saves against the same baseline.
@@ -104,7 +107,7 @@ speedups:
     speedup: locality_lookup_speedup
   - experiment: locality
     what: Look-ups with `ops.take`
-    when: ["A table of {{ band.take }}, called from Python and timed by the wall clock."]
+    when: ["A table of {{ band.take }}, called from Python. The host's processor decides the result."]
     against: PyTorch
     speedup: locality_eager_lookup_speedup
   - experiment: locality
