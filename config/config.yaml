@@ -9,7 +9,7 @@ experiments: all # what the targets `all` and `artifact` include: all, or a list
 shipped: true # false leaves the project's own dies out
 exclude: [] # observations to leave out: device names, file names, or globs of paths in results/raw
 allow_busy: false # true measures even while another process computes on the GPU
-overview_dies: [] # the dies in the overview figures; empty is yours, then a shipped one of each model
+overview_dies: [] # the dies in the overview figures; empty is yours, then each model's newest shipped one
 
 # A campaign on a Slurm cluster: see docs/clusters.md.
 nodes: [] # Slurm node names; every GPU of each is measured, and none of this host

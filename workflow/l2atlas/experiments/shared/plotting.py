@@ -35,13 +35,15 @@ class FigureJob:
     gpcs: Mapping[str, Mapping[int, int]] = field(default_factory=dict)  # Device -> SM -> GPC.
 
     def dies(self) -> list[Result]:
-        """Those that the config names; or else the user's, and a shipped one of each model."""
+        """Those that the config names; or else the user's, and each model's newest shipped one."""
         if named := named_dies(self.results, self.wanted):
             return named
         cards = (runs[0] for runs in grouped(self.results, lambda run: run.device).values())
         groups = grouped(cards, lambda die: (die.origin, die.gpu["model"])).values()
         users = [dies for dies in groups if dies[0].origin != SHIPPED]
-        shipped = [dies[0] for dies in groups if dies[0].origin == SHIPPED]
+        shipped = [
+            max(dies, key=lambda die: die.time) for dies in groups if dies[0].origin == SHIPPED
+        ]
         # The user's models take turns, so that one with many cards does not crowd out the rest.
         in_turn = (die for dies in zip_longest(*users) for die in dies if die)
         return [*in_turn, *shipped][:MAX_DIES]

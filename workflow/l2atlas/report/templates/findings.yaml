@@ -50,7 +50,8 @@ findings:
     says:
       - >-
         Our model of L2 predicts hit or miss for {{ cache_model_accuracy }} of single accesses,
-        and for {{ cache_model_worst_accuracy }} on its worst trace.
+        and for {{ cache_model_worst_accuracy }} on its worst test trace.
+      - It is less exact for lines that are scattered over much more memory than L2.
       - A fully associative model is right for {{ cache_model_accuracy_fully_associative }} overall.
       - A slice has {{ l2_sets_per_slice }} sets of {{ l2_ways }} ways.
       - A hash gives the set of {{ set_hash_accuracy }} of the lines on unseen pages.
@@ -81,9 +82,10 @@ findings:
     says:
       - >-
         Random look-ups in a table about the size of L2 run
-        {{ "at least " if locality_lookup_speedup.lowest != locality_lookup_speedup.highest }}
+        {{ "about " if locality_lookup_speedup.lowest != locality_lookup_speedup.highest }}
         {{- locality_lookup_speedup.lowest }} as fast if each SM keeps to its partition.
       - That is the median over tables of {{ band.take }}, in a CUDA graph.
+      - Of several dies, the one that gains least counts.
       - The rival is the best ordinary kernel (one without a map).
       - Called from Python, they run {{ locality_eager_lookup_speedup }} as fast as PyTorch's.
       - That depends on the host's processor.
