@@ -70,9 +70,11 @@ struct Worker {
   Size warp, warps;
 
   __device__ __forceinline__ explicit Worker(const l2atlas::Partitions& map) {
-    if (PARTITIONED) share = l2atlas::partition_detail::claim_place(map);
-    if (!share.alone && share.turn == gridDim.x - 1 && threadIdx.x == 0)
-      l2atlas::partition_detail::free_slot();
+    using namespace l2atlas::partition_detail;
+    if (PARTITIONED && splits_work(map)) {
+      share = claim_place(map);
+      if (share.turn == gridDim.x - 1 && threadIdx.x == 0) free_slot();
+    }
     warp = Size(share.rank) * (blockDim.x / 32) + threadIdx.x / 32;
     warps = Size(share.blocks) * (blockDim.x / 32);
   }

@@ -66,7 +66,7 @@ __device__ __forceinline__ void require_whole_block() {
 }
 
 // The blocks of a launch count themselves in a slot, which the launch holds from its first block's
-// arrival. It leaves the slot zeroed, or else fails.
+// arrival until its last Share is gone. It leaves the slot zeroed, or else fails.
 struct alignas(16) Slot {
   unsigned long long owner;
   unsigned long long arrivals;  // Those in partition 0 are in the low half.
@@ -84,8 +84,8 @@ __device__ __forceinline__ unsigned sum_of_halves(unsigned long long word) {
 }
 
 __device__ __forceinline__ unsigned checksum(unsigned count) {
-  const unsigned spread = count * 0x9E3779B1u;
-  return spread ^ spread >> 15;
+  const unsigned once = count * 0x9E3779B1u, twice = (once ^ once >> 15) * 0x85EBCA6Bu;
+  return twice ^ twice >> 13;
 }
 
 // The weights of all numbers below n, each taken once, add up to checksum(n).
@@ -93,15 +93,22 @@ __device__ __forceinline__ unsigned weight(unsigned number) {
   return checksum(number + 1) - checksum(number);
 }
 
-// If each block takes part once, these cancel the weights of `items` items.
+// What a block adds to its balance for the claim, and for each loop over `items` items.
 __device__ __forceinline__ unsigned part_of_block(unsigned turn, unsigned items) {
   return weight(block_rank()) - (turn == 0 ? checksum(grid_blocks()) + checksum(items) : 0);
 }
 
-// This block's parts in the claim and in each loop, plus the weights of the items that it served.
+// It also gets the weight of each item that the block serves. If every block takes part once and
+// every item is served once, the balances of a launch add up to zero.
 __device__ __forceinline__ unsigned& balance() {
   __shared__ unsigned sum;
   return sum;
+}
+
+// How many of the block's Shares are alive in its first thread.
+__device__ __forceinline__ unsigned& holders() {
+  __shared__ unsigned count;
+  return count;
 }
 
 // Launches that can overlap differ in %gridid, even two instances of one captured graph.
@@ -128,7 +135,7 @@ __device__ __forceinline__ void free_slot() {
   __stcg(reinterpret_cast<ulonglong2*>(slots + slot_number()), ulonglong2{0, 0});
 }
 
-// Only one block waits here, and no block waits for that one.
+// Only one block waits here, and no block of its launch waits for that one.
 __device__ __forceinline__ void wait_for_arrivals() {
   const volatile unsigned long long& arrivals = slots[slot_number()].arrivals;
   unsigned long long seen = 0;
@@ -203,13 +210,15 @@ struct Place {
   }
 };
 
+__device__ __forceinline__ bool splits_work(const Partitions& map) {
+  return grid_blocks() != 1 && grid_blocks() <= kMaxPlaces && map.mask != 0;
+}
+
 // There are as many places as blocks, in a row: partition 0's first, in proportion to its SMs.
 // Blocks in partition 0 take places from the front, and the others from the back. So each place is
-// taken once wherever the blocks land. Unless the place is `alone`, the launch must free its slot.
+// taken once wherever the blocks land. The launch must then free its slot.
 __device__ __forceinline__ Place claim_place(const Partitions& map) {
   const unsigned places = grid_blocks();
-  if (places == 1 || places > kMaxPlaces || map.mask == 0) return {0, block_rank(), places, true, 0};
-
   __shared__ Place claimed;
   if (thread_rank() == 0) {
     enter_slot();
@@ -223,6 +232,7 @@ __device__ __forceinline__ Place claim_place(const Partitions& map) {
     const unsigned place = mine ? places - 1 - half_of(earlier, 1) : half_of(earlier, 0);
     claimed = place < border ? Place{0, place, border, false, turn}
                              : Place{1, places - 1 - place, places - border, false, turn};
+    if (!splits_work(map)) claimed = {0, block_rank(), places, true, turn};
   }
   __syncthreads();
   return claimed;
@@ -230,24 +240,42 @@ __device__ __forceinline__ Place claim_place(const Partitions& map) {
 
 }  // namespace partition_detail
 
-// A place that checks the launch when it goes out of scope. A copy is only the place.
+// A place that checks the launch once it and all its copies have gone out of scope.
 class Share : public partition_detail::Place {
  public:
-  __device__ __forceinline__ explicit Share(const Place& place)
-      : Place(place), departs_(!alone && partition_detail::thread_rank() == 0) {
-    if (departs_) partition_detail::balance() = partition_detail::part_of_block(turn, 0);
+  __device__ __forceinline__ Share() : Place() {}
+
+  __device__ __forceinline__ explicit Share(const Place& claimed) : Place(claimed) {
+    if (!is_holder()) return;
+    partition_detail::holders() = 1;
+    partition_detail::balance() = partition_detail::part_of_block(turn, 0);
   }
 
-  __device__ __forceinline__ Share(const Share& other) : Place(other), departs_(false) {}
+  __device__ __forceinline__ Share(const Share& other) : Place(other) { hold(); }
 
-  __device__ __forceinline__ ~Share() {
-    if (!departs_) return;
+  __device__ __forceinline__ Share& operator=(const Share& other) {
+    other.hold();
+    release();
+    Place::operator=(other);
+    return *this;
+  }
+
+  __device__ __forceinline__ ~Share() { release(); }
+
+ private:
+  __device__ __forceinline__ bool is_holder() const {
+    return blocks && partition_detail::thread_rank() == 0;
+  }
+
+  __device__ __forceinline__ void hold() const {
+    if (is_holder()) ++partition_detail::holders();
+  }
+
+  __device__ __forceinline__ void release() const {
+    if (!is_holder() || --partition_detail::holders()) return;
     if (turn == 0) partition_detail::wait_for_arrivals();
     partition_detail::depart();
   }
-
- private:
-  const bool departs_;
 };
 
 // Every thread of every block calls this once. A launch that does not either gets right shares all
@@ -259,7 +287,8 @@ __device__ __forceinline__ Share claim_share(const Partitions& map) {
 
 // Calls run(i, locate(i)) from exactly one thread for each i below `count`: a thread in the
 // partition of that address, if blocks land evenly. Both partitions call locate(i), and the launch
-// fails if they disagree. `InFlight` items are located at once, so that their loads overlap.
+// fails if that loses or repeats an item. `InFlight` items are located at once, so that their loads
+// overlap.
 template <unsigned InFlight = 4, class Locate, class Run>
 __device__ __forceinline__ void for_each_item(const Partitions& map, const Share& share,
                                               size_t count, Locate locate, Run run) {

@@ -90,18 +90,20 @@ static const Arrival *next_arrival, *last_arrival;
 static const Partitions* visited_map;
 static int* all_visits;
 static unsigned item_count, far_visits;
-static unsigned skipping_blocks, wavering_item;
+static unsigned skipping_blocks, lost_item, repeated_item;
 
-extern "C" void plant_mistakes(unsigned skipping, unsigned wavering) {
-  skipping_blocks = skipping, wavering_item = wavering;
+extern "C" void plant_mistakes(unsigned skipping, unsigned lost, unsigned repeated) {
+  skipping_blocks = skipping, lost_item = lost, repeated_item = repeated;
 }
 
 static void run_block(int* visits) {
-  const Share share = claim_share(*visited_map);
+  Share share;
+  share = claim_share(*visited_map);  // The copy outlives the claimed one.
   if (blockIdx.x < 32 && skipping_blocks >> blockIdx.x & 1) return;
   const auto locate = [&](size_t i) {
     int* at = visits + i;
-    while (i == wavering_item && partition_of(*visited_map, at) == share.partition) ++at;
+    while (i == lost_item && partition_of(*visited_map, at) == share.partition) ++at;
+    while (i == repeated_item && partition_of(*visited_map, at) != share.partition) ++at;
     return at;
   };
   for_each_item(*visited_map, Share(share), item_count, locate, [&](size_t, int* at) {
@@ -114,11 +116,11 @@ static void run_block(int* visits) {
 static void while_waiting() {
   if (next_arrival == last_arrival) return;
   const Arrival arrival = *next_arrival++;
-  unsigned& balance = partition_detail::balance();
-  const auto before = std::make_tuple(current_launch, blockIdx.x, current_sm, balance);
+  unsigned &balance = partition_detail::balance(), &holders = partition_detail::holders();
+  const auto before = std::make_tuple(current_launch, blockIdx.x, current_sm, balance, holders);
   current_launch = arrival.id, blockIdx.x = arrival.block, current_sm = arrival.sm;
   run_block(all_visits + arrival.launch * item_count);
-  std::tie(current_launch, blockIdx.x, current_sm, balance) = before;
+  std::tie(current_launch, blockIdx.x, current_sm, balance, holders) = before;
 }
 
 // Returns how many items were served from the far partition, or -1 if an assertion failed.

@@ -85,13 +85,13 @@ def test_a_slowed_partition_or_a_page_off_the_mask_gives_misfits(host, fault):
     assert judged_pages(host, **fault)[0] > 0
 
 
-def visited(host, arrivals, blocks, count, mask=0x30, skipping=0, wavering=-1):
+def visited(host, arrivals, blocks, count, mask=0x30, skipping=0, lost=-1, repeated=-1):
     """`arrivals` are (launch, %gridid, block, SM). The visits are None if an assertion failed.
 
-    Blocks with a bit in `skipping` return after their claim. The partitions locate the item
-    `wavering` at addresses of different partitions.
+    Blocks with a bit in `skipping` return after their claim. Each partition locates the item
+    `lost` in the other one, and the item `repeated` in itself.
     """
-    host.plant_mistakes(skipping, wavering)
+    host.plant_mistakes(skipping, lost, repeated)
     partitions, arrivals = judged_die(host)["page"].copy(), np.array(arrivals, np.uint32)
     partitions["mask"] = mask
     visits = np.zeros((arrivals[:, 0].max() + 1, count), np.int32)
@@ -133,19 +133,26 @@ def test_a_launch_never_counts_in_a_slot_that_another_holds(host):
 
 
 @pytest.mark.parametrize("present", [[0, 1, 2], [8], [1, 2, 3, 4, 5, 6, 7, 8]], ids=str)
-def test_blocks_that_return_early_fail_the_launch(host, present):
-    assert visited(host, [(0, 7, block, block) for block in present], 9, 100)[0] is None
+@pytest.mark.parametrize("mask", [0x30, 0])
+def test_blocks_that_return_early_fail_the_launch(host, present, mask):
+    assert visited(host, [(0, 7, block, block) for block in present], 9, 100, mask)[0] is None
 
 
 @pytest.mark.parametrize("count", [1, 100])
-def test_blocks_that_return_after_their_claim_fail_the_launch(host, count):
+@pytest.mark.parametrize("mask", [0x30, 0])
+def test_blocks_that_return_after_their_claim_fail_the_launch(host, count, mask):
     for skipping in range(1, 2**6 - 1):
-        assert visited(host, *one_launch(range(6)), count, skipping=skipping)[0] is None
+        assert visited(host, *one_launch(range(6)), count, mask, skipping)[0] is None
 
 
 def test_an_item_that_the_partitions_locate_differently_fails_the_launch(host):
     for item in range(64):
-        assert visited(host, *one_launch(range(6)), 64, wavering=item)[0] is None
+        assert visited(host, *one_launch(range(6)), 64, lost=item)[0] is None
+
+
+def test_a_repeated_item_does_not_make_up_for_a_lost_one(host):
+    for lost in range(0, 500, 5):
+        assert visited(host, *one_launch(range(6)), 600, lost=lost, repeated=lost + 8)[0] is None
 
 
 def test_two_claims_in_each_block_give_right_results_or_fail(host):

@@ -36,6 +36,12 @@ def test_the_sets_are_recovered_though_some_groups_are_false(banks, mask):
     assert len(set(zip(sets, found, strict=True))) == len(set(sets)) == len(set(found))
 
 
+def test_a_piece_that_meets_no_other_makes_no_bank():
+    pieces, indices, _, groups = planted(8, 0xFA)
+    groups[pieces == 0] = groups.max() + 1
+    assert fit_directory(pieces, indices, groups, CHUNK, PIECES)[1].max() // CHUNK == 7
+
+
 def test_random_groups_have_no_hash():
     pieces, indices, _, groups = planted(8, 0xFA)
     with pytest.raises(NotSupportedError, match="no hash explains"):

@@ -10,7 +10,7 @@ from l2atlas.mapping.fast_map import map_concurrently
 from l2atlas.models.slices.slice_map import SliceMap, reduce_to_slices
 from l2atlas.observations.maps import to_latency_map
 
-_FAST_ATTEMPTS = 2  # Serial turns take as long as seven.
+_FAST_ATTEMPTS = 2  # Serial turns take as long as seven fast attempts.
 
 
 def measure_map(job: ProbeJob[Settings]) -> tuple[Measurement, SliceMap]:

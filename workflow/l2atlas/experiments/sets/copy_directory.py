@@ -19,7 +19,10 @@ _HELD_PER_SPARE = 10  # With about seven ways, a round then meets half of the se
 def find_directory(
     bench: Bench, address_map: AddressMap, ways: int, rng: np.random.Generator
 ) -> Directory | None:
-    """As for the sets of a slice, far lines that miss in the same rounds share a set."""
+    """As for the sets of a slice, far lines that miss in the same rounds share a set.
+
+    None means that nothing but the sets limits the copies.
+    """
     sets, first = address_map.sets, bench.search_lines
     covers, missed = [], []
     passes = _LINES_PER_KEY * address_map.keys.xors.size / (len(address_map.partner) * sets * ways)

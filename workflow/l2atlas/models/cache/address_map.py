@@ -21,7 +21,7 @@ class Places(NamedTuple):
     copy: Ints
     directory_set: Ints  # Also numbered through the whole cache.
     entry: Ints  # Lines of one directory set that have the same number share an entry.
-    first_of_entry: Ints
+    first_of_entry: Ints  # 1 for the line with the entry's lowest address.
 
     @classmethod
     def without_directory(cls, partition: Ints, home: Ints, copy: Ints) -> Self:

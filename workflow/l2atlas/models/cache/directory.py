@@ -14,6 +14,7 @@ from scipy.sparse import coo_array, triu
 from l2atlas.arrays import Ints
 from l2atlas.errors import NotSupportedError
 from l2atlas.models.cache.set_fitting import LEAST_AGREEMENT, majority, split_xor
+from l2atlas.models.cache.set_hash import UNKNOWN
 
 _PROPAGATIONS = 16
 
@@ -41,6 +42,8 @@ def fit_directory(
     one, other = triu(members @ members.T, 1).nonzero()
     for _ in range(_PROPAGATIONS):
         banks = majority(np.r_[one, other], banks[np.r_[other, one]], piece_count)
+    linked = banks[pieces] != UNKNOWN
+    pieces, indices, groups = pieces[linked], indices[linked], groups[linked]
     agrees = banks[pieces] == majority(groups, banks[pieces], group_count)[groups]
     pieces, indices, groups = pieces[agrees], indices[agrees], groups[agrees]
 

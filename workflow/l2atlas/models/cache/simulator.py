@@ -219,7 +219,7 @@ def _empty_listings(ways: int, places: Places, lines: int) -> Listings:
 
 @_compiled
 def _can_fill(listings: Listings, places: Places, far: Mask) -> bool:
-    """Whether the far accesses have enough entries to fill a set. It spoils the listings."""
+    """Whether the far accesses have enough entries to fill a set. `listings` is scratch."""
     for access in range(len(far)):
         if far[access]:
             at = _find(listings, places, access)
@@ -245,7 +245,7 @@ def _move(listings: Listings, row: int, source: int, target: int) -> None:
 
 
 @_compiled
-def _drop_oldest(listings: Listings, sets: Sets, places: Places, lines: Ints, row: int) -> None:
+def _make_room(listings: Listings, sets: Sets, places: Places, lines: Ints, row: int) -> None:
     """A full set is left with room for one entry.
 
     The lines of a dropped entry lose their copies, and their homes become the first to be evicted.
@@ -277,7 +277,7 @@ def _list_copy(listings: Listings, sets: Sets, places: Places, lines: Ints, requ
     ways[row, 0, _ENTRY], ways[row, 0, _COPIES] = places.entry[request], copies
     ways[row, 0, _LAST_REQUEST] = request
     if makes_room:
-        _drop_oldest(listings, sets, places, lines, row)
+        _make_room(listings, sets, places, lines, row)
 
 
 @_compiled
@@ -291,7 +291,7 @@ def _unlist_copy(
     row, at = places.directory_set[request], _find(listings, places, request)
     listings.request_of_line[line] = _NONE
     listings.ways[row, at, _COPIES] -= 1
-    _drop_oldest(listings, sets, places, lines, row)
+    _make_room(listings, sets, places, lines, row)
     if listings.ways[row, at, _COPIES] == 0:
         for position in range(at, listings.ways.shape[1] - 1):
             _move(listings, row, position + 1, position)
@@ -332,7 +332,7 @@ def _play(
         if limited:
             was_copy = _unlist_copy(listings, sets, places, lines, copy, lost)
             if far[i] and op == ATOMIC and not was_copy:
-                _drop_oldest(listings, sets, places, lines, places.directory_set[i])
+                _make_room(listings, sets, places, lines, places.directory_set[i])
 
         hit, lost = _touch(sets, home, line, needed, fill, op)
         levels[i] = DRAM if not hit else FAR if far[i] else NEAR
