@@ -71,10 +71,8 @@ struct Worker {
 
   __device__ __forceinline__ explicit Worker(const l2atlas::Partitions& map) {
     using namespace l2atlas::partition_detail;
-    if (PARTITIONED && splits_work(map)) {
-      share = claim_place(map);
-      if (share.turn == gridDim.x - 1 && threadIdx.x == 0) free_slot();
-    }
+    if (PARTITIONED) share = works_alone(map) ? place_alone(0) : claim_place(map);
+    if (!share.alone && share.turn == gridDim.x - 1 && threadIdx.x == 0) free_slot();
     warp = Size(share.rank) * (blockDim.x / 32) + threadIdx.x / 32;
     warps = Size(share.blocks) * (blockDim.x / 32);
   }

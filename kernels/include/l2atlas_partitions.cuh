@@ -210,8 +210,12 @@ struct Place {
   }
 };
 
-__device__ __forceinline__ bool splits_work(const Partitions& map) {
-  return grid_blocks() != 1 && grid_blocks() <= kMaxPlaces && map.mask != 0;
+__device__ __forceinline__ bool works_alone(const Partitions& map) {
+  return grid_blocks() == 1 || grid_blocks() > kMaxPlaces || map.mask == 0;
+}
+
+__device__ __forceinline__ Place place_alone(unsigned turn) {
+  return {0, block_rank(), grid_blocks(), true, turn};
 }
 
 // There are as many places as blocks, in a row: partition 0's first, in proportion to its SMs.
@@ -232,7 +236,6 @@ __device__ __forceinline__ Place claim_place(const Partitions& map) {
     const unsigned place = mine ? places - 1 - half_of(earlier, 1) : half_of(earlier, 0);
     claimed = place < border ? Place{0, place, border, false, turn}
                              : Place{1, places - 1 - place, places - border, false, turn};
-    if (!splits_work(map)) claimed = {0, block_rank(), places, true, turn};
   }
   __syncthreads();
   return claimed;
@@ -281,8 +284,11 @@ class Share : public partition_detail::Place {
 // Every thread of every block calls this once. A launch that does not either gets right shares all
 // the same or fails an assertion. The grid has under 2^32 blocks.
 __device__ __forceinline__ Share claim_share(const Partitions& map) {
-  partition_detail::require_whole_block();
-  return Share(partition_detail::claim_place(map));
+  using namespace partition_detail;
+  require_whole_block();
+  // A launch that does not split its work claims too, so that it is checked like any other.
+  const Place claimed = claim_place(map);
+  return Share(works_alone(map) ? place_alone(claimed.turn) : claimed);
 }
 
 // Calls run(i, locate(i)) from exactly one thread for each i below `count`: a thread in the
