@@ -47,7 +47,7 @@ def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source") / "l2atlas"
     clutter = shutil.ignore_patterns(".git", ".venv", ".snakemake", ".*_cache", "results", "dist")
     shutil.copytree(ROOT, folder, ignore=clutter)
-    die = min((ROOT / "results/raw/shipped").iterdir())
+    die = min(ROOT.glob("results/raw/shipped/*/default/map.*")).parents[1]
     shutil.copytree(die, folder / die.relative_to(ROOT))
     author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
     for arguments in (("init",), ("add", "."), (*author, "commit", "-m", "Test")):

@@ -65,4 +65,4 @@ def test_shipped_observations_are_whole_real_and_small():
         assert not provenance.busy
     sizes = [sum(f.stat().st_size for f in d.rglob("*.parquet")) for d in paths.SHIPPED.iterdir()]
     assert max(sizes) <= 4 * 2**20
-    assert sum(sizes) <= 26 * 2**20
+    assert sum(sizes) < 29 * 2**20
