@@ -53,11 +53,15 @@ findings:
         and for {{ cache_model_worst_accuracy }} on its worst test trace.
       - It is less exact for lines that are scattered over much more memory than L2.
       - A fully associative model is right for {{ cache_model_accuracy_fully_associative }} overall.
+  - experiment: sets
+    says:
       - A slice has {{ l2_sets_per_slice }} sets of {{ l2_ways }} ways.
       - A hash gives the set of {{ set_hash_accuracy }} of the lines on unseen pages.
-      - Its directory of copies in the other partition has {{ l2_directory_sets }} sets of {{ l2_directory_ways }} entries.
       - At most {{ l2_dirty_ways }} ways of a set can be dirty.
       - By default, at most {{ l2_persisting_ways }} can hold persisting lines.
+      - >-
+        A slice lists its lines that the other partition has copied, in a directory of
+        {{ l2_directory_sets }} sets of {{ l2_directory_ways }} entries.
   - experiment: tlb
     says:
       - The first-level TLB has {{ tlb_entries }} entries of {{ tlb_entry_bytes }} each.
