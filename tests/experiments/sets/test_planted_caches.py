@@ -146,6 +146,7 @@ def test_an_empty_trace_and_a_huge_address_are_simulated(model):
     ("arguments", "message"),
     [
         (([-128],), "addresses must be"),
+        (([1 << 48],), "addresses must be"),
         (([0.5],), "addresses must be"),
         (([[0]],), "addresses must be"),
         (([0], "read"), "no op 'read'"),

@@ -88,10 +88,10 @@ class ResultsFolder:
 
     def _model(self, experiment: str, device: str, run: str | None) -> dict[str, Any]:
         sources = self.table(experiment, "sources")
-        _require(f"{experiment} of the device", device, sources["device"])
+        _require(f"{experiment} result for the device", device, sources["device"])
         runs = list(sources["run"][sources["device"] == device])
         run = run or (runs[0] if len(runs) == 1 else "default")
-        _require(f"{experiment} of {device} in the run", run, runs)
+        _require(f"{experiment} result for {device} in the run", run, runs)
         result = Result.load(self.folder / "models" / device / run / f"{experiment}.json")
         if result.unsupported:
             raise InputError(f"{result.name} has no {experiment}: {result.status}")

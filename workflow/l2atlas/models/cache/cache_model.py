@@ -15,6 +15,8 @@ from l2atlas.models.cache.levels import LEVELS
 from l2atlas.models.cache.simulator import Rules, simulate
 from l2atlas.models.cache.workloads import OPS, Trace
 
+_ADDRESS_BITS = 48  # The simulator numbers the directory's entries in 32 bits.
+
 
 @dataclass(frozen=True)
 class CacheModel:
@@ -68,6 +70,7 @@ class CacheModel:
 def _whole_numbers(name: str, values: ArrayLike) -> Ints:
     array = np.atleast_1d(values)
     whole = array.dtype.kind in "iu" or not array.size
-    if not whole or array.ndim > 1 or np.any(array.astype(np.int64, copy=False) < 0):
-        raise InputError(f"{name} must be a whole number from 0 up, or a flat list of them")
+    if not whole or array.ndim > 1 or np.any(array.astype(np.int64, copy=False) >> _ADDRESS_BITS):
+        span = f"from 0 to 2**{_ADDRESS_BITS} - 1"
+        raise InputError(f"{name} must be a whole number {span}, or a flat list of them")
     return array.astype(np.int64, copy=False)
