@@ -291,7 +291,7 @@ claims:
     bar: exactly 128 B
     holds: [{ quantity: line_bytes, what: the line size, at_least: 128, at_most: 128 }]
     undecided_step: measure with more timed loads, at strides on both sides of 128 B
-    beside: { line_knee_spread: how far the knees still differ }
+    beside: { line_knee_spread: how far the knees of one repeat still differ }
   prefetch:
     statement: The L2 prefetch modifiers set how many bytes a miss brings in
     experiment: prefetch

@@ -129,6 +129,13 @@ def test_the_report_is_short_and_small_enough_to_mail(built, browser):
     assert len((built.folder / "results/tables/findings.md").read_text().split()) <= 230
 
 
+def test_the_first_screen_promises_only_the_gain_of_the_die_that_gains_least(built, browser):
+    rows = built.table("locality/quantities.csv")
+    gains = [float(row["value"]) for row in rows if row["quantity"] == "locality_lookup_speedup"]
+    with opened(browser, built.folder / "results/report.html") as page:
+        assert re.findall(r"\d\.\d+x", page.inner_text("#answers")) == [f"{min(gains):.2f}x"]
+
+
 def test_every_quantity_has_a_plain_heading(built):
     assert {row["quantity"] for row in built.table("summary.csv")} <= set(wording_of("quantities"))
 

@@ -70,7 +70,7 @@ capacity_sampling_error_at_knees: Error from timing only part of a chain, just p
 
 # line_tag
 line_bytes: Size of a line
-line_knee_spread: How far the knees still differ at that size
+line_knee_spread: How far the knees of one repeat still differ at that size
 
 # prefetch
 prefetch_knee_shift: Largest shift of the capacity knee by a modifier
