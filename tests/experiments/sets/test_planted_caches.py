@@ -152,6 +152,7 @@ def test_an_empty_trace_and_a_huge_address_are_simulated(model):
         (([0], "read"), "no op 'read'"),
         (([0, 128, 256], ["load", "store"]), "one for each address"),
         (([0], "load", 2), "from 0 to 1"),
+        (([0], "load", -1), "from 0 to 1,"),
     ],
 )
 def test_bad_input_is_refused(model, arguments, message):

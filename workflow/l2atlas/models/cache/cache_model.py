@@ -15,7 +15,8 @@ from l2atlas.models.cache.levels import LEVELS
 from l2atlas.models.cache.simulator import Rules, simulate
 from l2atlas.models.cache.workloads import OPS, Trace
 
-_ADDRESS_BITS = 48  # The simulator numbers the directory's entries in 32 bits.
+# The simulator numbers the directory's entries in 32 bits, which far larger addresses overflow.
+_LAST_ADDRESS = 2**48 - 1
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class CacheModel:
 
     def locate(self, addresses: ArrayLike) -> pd.DataFrame:
         """The `partition`, `slice` and `set` of each address's home."""
-        places = self.address_map.places(_whole_numbers("addresses", addresses))
+        places = self.address_map.places(_whole_numbers("addresses", addresses, _LAST_ADDRESS))
         slices, sets = np.divmod(places.home, self.address_map.sets)
         return pd.DataFrame({"partition": places.partition, "slice": slices, "set": sets})
 
@@ -48,10 +49,9 @@ class CacheModel:
         `ops` and `partition` are one value, or one for each access. The cache starts empty or,
         with `full`, holding other lines in every way.
         """
-        offsets = _whole_numbers("addresses", addresses)
-        partitions = _whole_numbers("partition", partition)
-        if partitions.max(initial=0) > (last := self.address_map.partition_of_slice.max()):
-            raise InputError(f"partition must be from 0 to {last}")
+        offsets = _whole_numbers("addresses", addresses, _LAST_ADDRESS)
+        last_partition = int(self.address_map.partition_of_slice.max())
+        partitions = _whole_numbers("partition", partition, last_partition)
         names = np.ravel(ops)
         codes = np.zeros(len(names), np.int8)
         others = np.flatnonzero(names != OPS[0])  # Comparing text is slow, and most ops are loads.
@@ -67,10 +67,10 @@ class CacheModel:
         return np.array(LEVELS)[levels]
 
 
-def _whole_numbers(name: str, values: ArrayLike) -> Ints:
+def _whole_numbers(name: str, values: ArrayLike, last: int) -> Ints:
     array = np.atleast_1d(values)
-    whole = array.dtype.kind in "iu" or not array.size
-    if not whole or array.ndim > 1 or np.any(array.astype(np.int64, copy=False) >> _ADDRESS_BITS):
-        span = f"from 0 to 2**{_ADDRESS_BITS} - 1"
-        raise InputError(f"{name} must be a whole number {span}, or a flat list of them")
-    return array.astype(np.int64, copy=False)
+    if array.ndim == 1 and (array.dtype.kind in "iu" or not array.size):
+        numbers = array.astype(np.int64, copy=False)
+        if numbers.min(initial=0) >= 0 and numbers.max(initial=0) <= last:
+            return numbers
+    raise InputError(f"{name} must be a whole number from 0 to {last}, or a flat list of them")
