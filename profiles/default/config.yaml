@@ -2,7 +2,8 @@
 rerun-incomplete: true
 scheduler: greedy
 # Snakemake would otherwise look at every input of every waiting job, before each job starts.
-scheduler-subsample: 4
+# Priorities hold only within the sample, which has room for all the ready jobs of one GPU.
+scheduler-subsample: 40
 # Snakemake also looks again once in this timespan for each finished job, and waits it out at the
 # end. The default, 100/1s, is the same rate at three times the CPU.
 max-jobs-per-timespan: 300/3s

@@ -116,6 +116,15 @@ def test_visible_gpus_are_measured_at_once(project, hold):
     assert f"0000:17:00.0,GPU-{uuid_of('r')}" in inventory
 
 
+def test_one_core_measures_one_gpu_at_a_time_and_analyses_while_it_waits(project, hold):
+    save_map(project.folder / "results/raw", partitioned_die(sms=8, slices=4), 0, lines=64)
+    run = Invocation(project, {"dies": ["p", "q"], "hold": str(hold)}, "-c1", "map")
+    run.wait_until(lambda: measuring(hold) and "analyse_map" in rules_run(run))
+    assert (len(measuring(hold)), run.stdout.count("Measuring map")) == (1, 1)
+    hold.unlink()
+    assert run.finish().count("probe_map") == 2
+
+
 def test_two_invocations_share_neither_a_gpu_nor_a_folder(project, hold, tmp_path):
     gpu = {"dies": ["shared"], "hold": str(hold)}
     first = Invocation(project, gpu, "inventory")

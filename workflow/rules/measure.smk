@@ -1,9 +1,12 @@
 # Probes. Snakemake deletes a rule's outputs, so an observation is never one: a probe declares a
 # receipt. The rule matches only receipts of this invocation, which the plan asks for if they are
 # due. So none of Snakemake's reasons to rerun a job, such as changed code, measures anything.
+# A probe that only waits for the GPU claims no core. Snakemake then sets OMP_NUM_THREADS to 0, which
+# would mean all of them.
 
 for gpu in PLAN.gpu_claims():
     workflow.register_resource(gpu, 1)
+workflow.register_resource("probes_at_once", INVOCATION.local_cores)
 
 for experiment in sources(*NAMES):
 
@@ -16,11 +19,15 @@ for experiment in sources(*NAMES):
             layout.probe_log(experiment),
         wildcard_constraints:
             started=PLAN.started,
+        # Probes go first. The longest waits lead, while there are analyses to run beside them.
+        priority: 1 + describe(experiment).waiting_seconds
         localrule: True
         conda:
             "../envs/l2atlas.yaml"
+        threads: 0 if describe(experiment).waiting_seconds else 1
         resources:
             **PLAN.gpu_claims(),
+            probes_at_once=1,
         params:
             job=run_gpu_job,
             experiment=experiment,
@@ -30,7 +37,7 @@ for experiment in sources(*NAMES):
         message:
             f"Measuring {experiment} on {{wildcards.device}}, repeat {{wildcards.repeat}}"
         shell:
-            "{params.job} probe --experiment {params.experiment} --device {wildcards.device}"
-            " --run {wildcards.run} --repeat {wildcards.repeat} --seed {params.seed}"
-            " --settings {params.settings:q} --allow-busy {params.allow_busy}"
+            "OMP_NUM_THREADS=1 {params.job} probe --experiment {params.experiment}"
+            " --device {wildcards.device} --run {wildcards.run} --repeat {wildcards.repeat}"
+            " --seed {params.seed} --settings {params.settings:q} --allow-busy {params.allow_busy}"
             " --receipt {output.receipt} 2>&1 | tee {log}"

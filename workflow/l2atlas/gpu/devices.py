@@ -81,6 +81,13 @@ def checked(result: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 else tuple(values)
 
 
+def sleep_while_waiting(index: int) -> None:
+    """By default, a thread that waits for the GPU keeps its core busy."""
+    cuda = driver()
+    sleeps = cuda.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC
+    checked(cuda.cuDevicePrimaryCtxSetFlags(checked(cuda.cuDeviceGet(index)), sleeps))
+
+
 def attribute(index: int, name: str) -> int:
     """A device attribute, named without the `CU_DEVICE_ATTRIBUTE_` prefix."""
     cuda = driver()

@@ -89,4 +89,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("profiles", "pairs"),
     tables=("worst_pairs",),
+    waiting_seconds=8,
 )

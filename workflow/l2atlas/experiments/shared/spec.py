@@ -26,6 +26,9 @@ class Experiment(Generic[SettingsT]):
     figures_borrow: str | None = None
     # Whether a `fleet` module compares the dies with each other.
     compares_dies: bool = False
+    # About how long its probe only waits for the GPU, which leaves its core to other jobs. It must
+    # be 0 if the probe times anything on the host.
+    waiting_seconds: int = 0
 
     @property
     def reads(self) -> tuple[str, ...]:

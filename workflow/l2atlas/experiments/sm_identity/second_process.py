@@ -14,7 +14,7 @@ from l2atlas.experiments.sm_identity.spec import OTHER_PAGES, SAME_PAGES, Settin
 from l2atlas.gpu import sharing
 from l2atlas.gpu.buffers import ChainBuffer
 from l2atlas.gpu.context import Gpu
-from l2atlas.gpu.devices import find_device, visible_devices
+from l2atlas.gpu.devices import find_device, sleep_while_waiting, visible_devices
 from l2atlas.plain import to_json
 from l2atlas.settings import Timing
 
@@ -22,6 +22,7 @@ from l2atlas.settings import Timing
 def main(request: dict[str, Any], output: Path) -> None:
     gpu = Gpu(find_device(visible_devices(), request["device"]))
     gpu.cupy.cuda.Device(gpu.device.index).use()
+    sleep_while_waiting(gpu.device.index)
     settings, timing = Settings(**request["settings"]), Timing(**request["timing"])
     rows: list[Any] = []
     facts: dict[str, Any] = {}

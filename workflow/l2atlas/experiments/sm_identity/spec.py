@@ -106,4 +106,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("accuracy", "siblings"),
     tables=("accuracy",),
+    waiting_seconds=15,
 )

@@ -48,4 +48,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("maps", "sensors"),
     tables=("maps",),
+    waiting_seconds=60,
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 from l2atlas.experiments import describe
 from l2atlas.experiments.shared.probing import ProbeJob, observe
-from l2atlas.gpu.devices import find_device, visible_devices
+from l2atlas.gpu.devices import find_device, sleep_while_waiting, visible_devices
 from l2atlas.gpu.exclusive import exclusive_gpu
 from l2atlas.observations import catalog, store
 from l2atlas.pipeline.state import attempts, receipts
@@ -28,6 +28,8 @@ def probe(
     found = find_device(visible_devices(), device)
     key = catalog.Key(found.name, run, experiment, repeat)
     with attempts.attempting(key), exclusive_gpu(found, allow_busy=allow_busy) as gpu:
+        if spec.waiting_seconds:
+            sleep_while_waiting(found.index)
         job = ProbeJob(gpu, experiment, run, repeat, seed, spec.settings(**settings), timing)
         for provenance, columns in observe(job):
             path = store.save(catalog.RAW, provenance, columns, spec.columns)

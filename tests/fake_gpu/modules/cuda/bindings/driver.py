@@ -20,7 +20,7 @@ class _Names:
 
 OK = CUresult.CUDA_SUCCESS
 CUdevice_attribute = CUmemAllocationType = CUmemLocationType = _Names()
-CUmemAllocationGranularity_flags = _Names()
+CUmemAllocationGranularity_flags = CUctx_flags = _Names()
 
 
 def cuInit(flags):
@@ -81,6 +81,10 @@ def cuDeviceGetAttribute(name, device):
 
 def cuDevicePrimaryCtxGetState(device):
     return OK, 0, current().has_context
+
+
+def cuDevicePrimaryCtxSetFlags(device, flags):
+    return (OK,)
 
 
 def cuDevicePrimaryCtxRetain(device):
