@@ -16,13 +16,14 @@ from l2atlas.mapping.streams import is_current, on_device
 from l2atlas.ops.checks import Layout, check_number, dense_shape
 from l2atlas.ops.choice import is_timed_gpu
 from l2atlas.ops.kernels import Op
-from l2atlas.ops.plans import plan_for
+from l2atlas.ops.plans import Plan, plan_for
 
 _PLAIN_TYPES = {Tensor, torch.nn.Parameter, type(None)}
 # Every mode, tracer and transform adds a dispatch key to the two that a thread starts with.
 _KEYS, _KEY = torch._C.DispatchKeySet, torch._C.DispatchKey
 _OTHER_KEYS = ~(_KEYS(_KEY.BackendSelect) | _KEYS(_KEY.ADInplaceOrView)).raw_repr()
 _keys_of_thread = torch._C._dispatch_tls_local_include_set
+_empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
 
 
 def run(op: Op, table: Tensor, indices: Any, dense: Any, offsets: Any) -> Any:
@@ -71,12 +72,20 @@ def _compute(op: Op, table: Tensor, indices: Tensor, dense: Any, offsets: Any) -
         if op == "scatter_add":
             dense = dense.broadcast_to(plan.shape).contiguous()
     if dense is None:
-        dense = table.new_empty(plan.shape)
+        dense = _new_output(table, plan)
     starts = 0 if offsets is None else offsets.data_ptr()
     pointers = table.data_ptr(), indices.data_ptr(), dense.data_ptr(), starts
     # As Triton asks for the stream. The public way builds an object, which takes microseconds.
     plan.launch(pointers, torch._C._cuda_getCurrentRawStream(plan.device))
     return dense
+
+
+def _new_output(table: Tensor, plan: Plan) -> Tensor:
+    # PyTorch's current GPU need not be CUDA's, since it puts off creating a context.
+    if torch._C._cuda_getDevice() != plan.device:
+        return table.new_empty(plan.shape)
+    # As the code of torch.compile allocates, which takes a third of the time.
+    return _empty_on_current_gpu(plan.shape, plan.strides, table.dtype)
 
 
 def _prefers_pytorch(op: Op, table: Tensor, device: int) -> bool:

@@ -20,6 +20,7 @@ class Plan:
         self, op: Op, table: Layout, indices: Layout, dense: Layout | None, offsets: Layout | None
     ) -> None:
         self.shape = dense_shape(op, table, indices, dense, offsets)
+        self.strides = tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
         (rows, *row_shape), dtype, self.device, _ = table
         self.needs_copies = not (
             indices[3]
@@ -42,7 +43,8 @@ class Plan:
         extents = [(0, table_bytes), (1, count * index_type.itemsize), (2, dense_bytes)]
         extents += [(3, bags * offset_type.itemsize)] if offsets else []
         self._written = extents.pop(0 if op == "scatter_add" else 2)
-        self._read = [extent for extent in extents if extent[1]]
+        # A new output overlaps nothing.
+        self._read = [extent for extent in extents if extent[1] and dense]
         types = type_name(dtype), type_name(index_type), type_name(offset_type)
         self._sizes = op, *types, row_bytes, *map(_rounded_up, self._counts)
         self._kernels: dict[int, _Kernels] = {}
