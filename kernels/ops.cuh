@@ -81,10 +81,13 @@ struct Worker {
   __device__ __forceinline__ bool owns(const l2atlas::Partitions& map, const Job& job,
                                        Size unit) const {
     if (MANY_PAGES) return share.owns(map, job.table + unit);
-    const unsigned long long foreign = share.partition ? ~map.first_flips : map.first_flips;
+    // A block that is alone finds nothing foreign, with no test for each unit.
+    const unsigned long long flips = share.partition ? ~map.first_flips : map.first_flips;
+    const unsigned long long foreign = share.alone ? 0 : flips;
+    const unsigned mask = share.alone ? 0 : map.mask;
     const unsigned lead = unsigned(l2atlas::Address(job.table) - map.first_page);
     const unsigned offset = lead + unsigned(unit) * unsigned(sizeof(Unit));
     const unsigned flip = unsigned(foreign >> (offset >> map.page_shift) % 64);
-    return share.alone | ((__popc(offset & map.mask) + flip) % 2 == 0);
+    return (__popc(offset & mask) ^ flip) % 2 == 0;
   }
 };

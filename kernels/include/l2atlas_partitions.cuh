@@ -225,17 +225,18 @@ __device__ __forceinline__ Place claim_place(const Partitions& map) {
   const unsigned places = grid_blocks();
   __shared__ Place claimed;
   if (thread_rank() == 0) {
-    enter_slot();
     const unsigned mine = my_partition(map);
+    enter_slot();
     const unsigned long long earlier = atomicAdd(&slots[slot_number()].arrivals, 1ull << 32 * mine);
     const unsigned turn = sum_of_halves(earlier);
-    L2ATLAS_REQUIRE(turn < places, "a block claimed two shares");
     const unsigned sms = map.sms[0] + map.sms[1];
     const unsigned fair = (places * map.sms[0] + sms / 2) / sms;
     const unsigned border = max(1u, min(fair, places - 1));
     const unsigned place = mine ? places - 1 - half_of(earlier, 1) : half_of(earlier, 0);
     claimed = place < border ? Place{0, place, border, false, turn}
                              : Place{1, places - 1 - place, places - border, false, turn};
+    // This comes last, so that the division above overlaps the atomic.
+    L2ATLAS_REQUIRE(turn < places, "a block claimed two shares");
   }
   __syncthreads();
   return claimed;

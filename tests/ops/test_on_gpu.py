@@ -1,6 +1,7 @@
 """The ops against their references. Run the tests named `kernel` under compute-sanitizer too."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from unittest.mock import Mock
 
 import numpy as np
@@ -12,7 +13,7 @@ from l2atlas.mapping.partition_probe import PARTITIONS
 from l2atlas.ops import reference, table_maps
 from l2atlas.ops.choice import is_timed_gpu
 from l2atlas.ops.kernels import KernelVariant, Launcher, Sizes
-from l2atlas.placement import map_partitions
+from l2atlas.placement import map_partitions, partition_header
 
 OPS = ("take", "scatter_add", "embedding_bag")
 BATCH = 1 << 20
@@ -248,10 +249,9 @@ def test_a_table_whose_length_changes_is_mapped_once(gpu, launched, monkeypatch)
     assert all(variant.partitioned for variant in launched)
 
 
-def test_a_green_context_stays_current(gpu):
-    cuda, cupy = driver(), gpu.cupy
-    table, indices = cupy.arange(9.0), cupy.arange(3)
-    map_partitions(table)
+@contextmanager
+def new_green_context(gpu):
+    cuda = driver()
     device, kind = checked(cuda.cuDeviceGet(gpu.device.index)), cuda.CUdevResourceType
     sms = checked(cuda.cuDeviceGetDevResource(device, kind.CU_DEV_RESOURCE_TYPE_SM))
     resources = checked(cuda.cuDevResourceGenerateDesc([sms], 1))
@@ -261,13 +261,36 @@ def test_a_green_context_stays_current(gpu):
     )
     checked(cuda.cuCtxPushCurrent(green))
     try:
-        found = ops.take(table, indices)
-        map_partitions(table)
-        assert int(checked(cuda.cuCtxGetCurrent())) == int(green)
+        yield green
+        checked(cuda.cuCtxSynchronize())
     finally:
         cuda.cuCtxPopCurrent()
-    cupy.cuda.Device().synchronize()
+
+
+def test_a_green_context_stays_current(gpu):
+    table, indices = gpu.cupy.arange(9.0), gpu.cupy.arange(3)
+    map_partitions(table)
+    with new_green_context(gpu) as green:
+        found = ops.take(table, indices)
+        map_partitions(table)
+        assert int(checked(driver().cuCtxGetCurrent())) == int(green)
     assert found.tolist() == [0, 1, 2]
+
+
+IDENTIFY = """extern "C" __global__ void identify(unsigned long long* id) {
+  *id = l2atlas::partition_detail::launch_id();
+}"""
+
+
+def test_green_contexts_share_the_slots_so_their_launches_have_distinct_ids(gpu):
+    identify = gpu.cupy.RawKernel(partition_header() + IDENTIFY, "identify")
+    ids = gpu.cupy.zeros((3, 1), np.uint64)
+    identify((1,), (1,), (ids[0],))
+    gpu.cupy.cuda.Device().synchronize()
+    for number in (1, 2):
+        with new_green_context(gpu):
+            identify((1,), (1,), (ids[number],))
+    assert 0 < ids[0].item() < ids[1].item() < ids[2].item()
 
 
 def test_cupy_still_works_in_a_thread_that_began_with_an_op(gpu):
