@@ -32,7 +32,7 @@ __device__ __forceinline__ void serve_tile(const l2atlas::Partitions& map, const
 #pragma unroll
   for (unsigned k = 0; k < N; ++k) {
     indices[k] = __ldcs(next + (first % kRowUnits + 32 * k) / kRowUnits);
-    if (!Op::kGathers) values[k] = __ldcs(dense + 32 * k);
+    if (!Op::kGathers && !PARTITIONED) values[k] = __ldcs(dense + 32 * k);
   }
   if (N > 1) __syncwarp();  // Or ptxas moves each load down to its use, and they do not overlap.
 
@@ -44,6 +44,15 @@ __device__ __forceinline__ void serve_tile(const l2atlas::Partitions& map, const
     units[k] = row * kRowUnits + (first + 32 * k) % kRowUnits;
   }
   require_in_table(job, last_row);
+  // ptxas waits for all of a tile's loads at once. Asking for the values only now lets them arrive
+  // while the owners are worked out.
+  if constexpr (!Op::kGathers && PARTITIONED) {
+#pragma unroll
+    for (unsigned k = 0; k < N; ++k) values[k] = __ldcs(dense + 32 * k);
+    if (N > 1) __syncwarp();
+  }
+#pragma unroll
+  for (unsigned k = 0; k < N; ++k) units[k] = worker.owns(map, job, units[k]) ? units[k] : kSkipped;
   if constexpr (N > 1) Op::prepare(units, values);
 
   const Size span = Size(job.rows_per_pass) * kRowUnits;
@@ -51,13 +60,11 @@ __device__ __forceinline__ void serve_tile(const l2atlas::Partitions& map, const
   if constexpr (APART) {
     const Size low = Size(job.first_pass) * span;
 #pragma unroll
-    for (unsigned k = 0; k < N; ++k) mine[k] = worker.owns(map, job, units[k]) & (units[k] - low < span);
+    for (unsigned k = 0; k < N; ++k) mine[k] = units[k] - low < span;
 #pragma unroll
     for (unsigned k = 0; k < N; ++k)
       if (mine[k]) Op::visit(job, units[k], values[k]);
   } else {
-#pragma unroll
-    for (unsigned k = 0; k < N; ++k) units[k] = worker.owns(map, job, units[k]) ? units[k] : kSkipped;
     const Size step = job.descends ? -span : span;
     Size low = job.descends ? Size(job.end_pass - 1) * span : 0;
 #pragma unroll 1

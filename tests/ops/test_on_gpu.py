@@ -299,7 +299,7 @@ def test_cupy_still_works_in_a_thread_that_began_with_an_op(gpu):
         assert pool.submit(lambda: ops.take(table, indices) + 1).result().tolist() == [1, 3, 5]
 
 
-def test_a_table_first_met_in_a_capture_gets_the_plain_kernel(gpu, launched):
+def test_a_table_first_met_in_a_capture_is_not_mapped_there(gpu, launched):
     cupy, work = gpu.cupy, NearL2(gpu, "take")
     table_maps._known.cache_clear()
     table, indices = work.table, work.indices(0) % 1000
