@@ -1,8 +1,10 @@
 # Probes. Snakemake deletes a rule's outputs, so an observation is never one: a probe declares a
 # receipt. The rule matches only receipts of this invocation, which the plan asks for if they are
 # due. So none of Snakemake's reasons to rerun a job, such as changed code, measures anything.
-# A probe that only waits for the GPU claims no core. Snakemake then sets OMP_NUM_THREADS to 0, which
-# would mean all of them.
+
+# Probes go before other jobs. The soak runs beside the analyses of the shipped dies, and the other
+# probes that only wait for the GPU run last, beside the analyses of the rest.
+PROBE_PRIORITIES = {"stability": 5, "others": 4, "map": 3, "sm_identity": 2, "patterns": 1}
 
 for gpu in PLAN.gpu_claims():
     workflow.register_resource(gpu, 1)
@@ -19,12 +21,11 @@ for experiment in sources(*NAMES):
             layout.probe_log(experiment),
         wildcard_constraints:
             started=PLAN.started,
-        # Probes go first. The longest waits lead, while there are analyses to run beside them.
-        priority: 1 + describe(experiment).waiting_seconds
+        priority: PROBE_PRIORITIES.get(experiment, PROBE_PRIORITIES["others"])
         localrule: True
         conda:
             "../envs/l2atlas.yaml"
-        threads: 0 if describe(experiment).waiting_seconds else 1
+        threads: 0 if describe(experiment).waits_for_gpu else 1
         resources:
             **PLAN.gpu_claims(),
             probes_at_once=1,
@@ -36,6 +37,7 @@ for experiment in sources(*NAMES):
             allow_busy=json.dumps(PLAN.config.allow_busy),
         message:
             f"Measuring {experiment} on {{wildcards.device}}, repeat {{wildcards.repeat}}"
+        # Snakemake sets OMP_NUM_THREADS to `threads`, and 0 would mean all cores.
         shell:
             "OMP_NUM_THREADS=1 {params.job} probe --experiment {params.experiment}"
             " --device {wildcards.device} --run {wildcards.run} --repeat {wildcards.repeat}"

@@ -52,5 +52,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("heat_map", "profile", "fit"),
     tables=("between_models", "chips", "fits", "repeats"),
-    waiting_seconds=10,
+    waits_for_gpu=True,
 )

@@ -89,5 +89,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("profiles", "pairs"),
     tables=("worst_pairs",),
-    waiting_seconds=8,
+    waits_for_gpu=True,
 )

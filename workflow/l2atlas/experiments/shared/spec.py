@@ -26,9 +26,8 @@ class Experiment(Generic[SettingsT]):
     figures_borrow: str | None = None
     # Whether a `fleet` module compares the dies with each other.
     compares_dies: bool = False
-    # About how long its probe only waits for the GPU, which leaves its core to other jobs. It must
-    # be 0 if the probe times anything on the host.
-    waiting_seconds: int = 0
+    # Whether its probe mostly waits, and times nothing on the host. Other jobs then get its core.
+    waits_for_gpu: bool = False
 
     @property
     def reads(self) -> tuple[str, ...]:

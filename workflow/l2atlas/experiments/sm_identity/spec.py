@@ -106,5 +106,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("accuracy", "siblings"),
     tables=("accuracy",),
-    waiting_seconds=15,
+    waits_for_gpu=True,
 )

@@ -48,5 +48,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("maps", "sensors"),
     tables=("maps",),
-    waiting_seconds=60,
+    waits_for_gpu=True,
 )

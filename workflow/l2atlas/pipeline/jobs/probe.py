@@ -28,7 +28,7 @@ def probe(
     found = find_device(visible_devices(), device)
     key = catalog.Key(found.name, run, experiment, repeat)
     with attempts.attempting(key), exclusive_gpu(found, allow_busy=allow_busy) as gpu:
-        if spec.waiting_seconds:
+        if spec.waits_for_gpu:
             sleep_while_waiting(found.index)
         job = ProbeJob(gpu, experiment, run, repeat, seed, spec.settings(**settings), timing)
         for provenance, columns in observe(job):
