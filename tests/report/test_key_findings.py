@@ -54,6 +54,17 @@ def test_each_of_the_users_models_speaks_alone_unless_it_was_disturbed():
     assert said(shipped, replace(users[0], disturbed="busy")) == said(shipped)
 
 
+def test_the_short_list_has_one_heading_for_each_of_the_users_models(tmp_path):
+    results = [identified(device, 1, MEASURED_HERE) for device in ("s1-a", "s2-b")]
+    results += [
+        die(result.device, "locality", "ratio", MEASURED_HERE, locality_lookup_speedup=1.2)
+        for result in results
+    ]
+    write_summary(results, tmp_path)
+    text = (tmp_path / "findings.md").read_text()
+    assert (text.count("On your"), text.count("\n- ")) == (2, 4)
+
+
 @pytest.mark.parametrize(
     ("speeds", "expected"),
     [
