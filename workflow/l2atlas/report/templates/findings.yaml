@@ -134,7 +134,7 @@ speedups:
   - experiment: locality
     what: Any of the three ops
     when: ["The worst size timed, in a CUDA graph. Sizes not timed can be slower."]
-    against: The op of PyTorch or CuPy
+    against: PyTorch, or CuPy where PyTorch was absent
     speedup: locality_worst_speedup_over_library
   - experiment: makespan
     what: Chains of loads with the default plan of `plan_tasks`
