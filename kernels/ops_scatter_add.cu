@@ -2,6 +2,7 @@
 #include "ops_numbers.cuh"
 #include "ops_tiles.cuh"
 
+// Units of the other partition are all marked kSkipped, and must not count as repeats.
 __device__ __forceinline__ bool is_served(Size unit) { return !PARTITIONED || unit != kSkipped; }
 
 // Whether any lane has the same unit as one of the next few. It costs less than comparing all.
@@ -16,7 +17,8 @@ __device__ __forceinline__ bool has_repeats(Size unit) {
 // Of the lanes that have the same unit, the first gets the sum of their values, and the rest skip it.
 template <class Word>
 __device__ __forceinline__ void join_repeats(Size& unit, Word& value) {
-  const unsigned alike = __match_any_sync(kEveryLane, unit), peers = is_served(unit) ? alike : 0;
+  const unsigned alike = __match_any_sync(kEveryLane, unit);
+  const unsigned peers = is_served(unit) ? alike : 0;
   Sum sum = as<Element>(value);
 #pragma unroll 1
   for (unsigned left = peers & (peers - 1); __any_sync(kEveryLane, left); left &= left - 1) {

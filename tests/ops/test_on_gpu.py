@@ -282,7 +282,8 @@ IDENTIFY = """extern "C" __global__ void identify(unsigned long long* id) {
 }"""
 
 
-def test_green_contexts_share_the_slots_so_their_launches_have_distinct_ids(gpu):
+def test_launches_in_green_contexts_have_distinct_ids(gpu):
+    """Those contexts share the claim's slots, so equal ids would mix two launches' counts."""
     identify = gpu.cupy.RawKernel(partition_header() + IDENTIFY, "identify")
     ids = gpu.cupy.zeros((3, 1), np.uint64)
     identify((1,), (1,), (ids[0],))

@@ -8,6 +8,7 @@ PROBE_PRIORITIES = {"stability": 5, "others": 4, "map": 3, "sm_identity": 2, "pa
 
 for gpu in PLAN.gpu_claims():
     workflow.register_resource(gpu, 1)
+# A probe that only waits claims no core, so this keeps the GPUs in use within `--cores`.
 workflow.register_resource("probes_at_once", INVOCATION.local_cores)
 
 for experiment in sources(*NAMES):

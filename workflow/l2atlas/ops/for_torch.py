@@ -81,10 +81,10 @@ def _compute(op: Op, table: Tensor, indices: Tensor, dense: Any, offsets: Any) -
 
 
 def _new_output(table: Tensor, plan: Plan) -> Tensor:
-    # PyTorch's current GPU need not be CUDA's, since it puts off creating a context.
+    """The allocator of torch.compile's code takes under half the time of `new_empty`."""
+    # It uses PyTorch's current GPU, which can differ from that of the current CUDA context.
     if torch._C._cuda_getDevice() != plan.device:
         return table.new_empty(plan.shape)
-    # As the code of torch.compile allocates, which takes a third of the time.
     return _empty_on_current_gpu(plan.shape, plan.strides, table.dtype)
 
 
