@@ -1,6 +1,7 @@
 """`python -m l2atlas.pipeline.jobs JOB --PARAMETER VALUE...` calls the function of a job."""
 
 import argparse
+import gc
 import json
 import sys
 from collections.abc import Callable, Sequence
@@ -23,6 +24,10 @@ def _parse(job: Callable[..., None], arguments: Sequence[str]) -> dict[str, Any]
     return vars(parser.parse_args(arguments))
 
 
+# A job is short, and most of its objects come from imports. Searching them for cycles, at the
+# default rate and once more at exit, would take a fifth of a small job's time.
+gc.set_threshold(100_000)
 with exit_on_failure():
     job = getattr(import_module(f"l2atlas.pipeline.jobs.{sys.argv[1]}"), sys.argv[1])
     job(**_parse(job, sys.argv[2:]))
+gc.freeze()
