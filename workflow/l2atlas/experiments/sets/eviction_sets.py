@@ -153,12 +153,16 @@ def _groups(missed: Mask, ways: int) -> Ints | None:
         return None
     tree = linkage(signatures, "average", metric="hamming")
     groups = fcluster(tree, math.ceil(len(kind) / ways), "maxclust")[kind]
-    if np.bincount(groups).max() > ways:
+    sizes = np.unique(groups, return_counts=True)[1][:, None]
+    if sizes.max() > ways:
         return None
-    return np.array([np.resize(np.flatnonzero(groups == name), ways) for name in np.unique(groups)])
+    starts = np.cumsum(sizes, axis=0) - sizes
+    return np.asarray(np.argsort(groups, kind="stable")[starts + np.arange(ways) % sizes])
 
 
 def distinct_columns(missed: Mask) -> tuple[Mask, Ints]:
     """The different columns of [round, line], and which of them each line has."""
-    _, first, kind = np.unique(np.packbits(missed.T, axis=1), True, True, axis=0)
+    # Byte strings sort much faster than the rows that `axis=0` would compare.
+    packed = np.ascontiguousarray(np.packbits(missed.T, axis=1))
+    _, first, kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
     return missed.T[first], kind

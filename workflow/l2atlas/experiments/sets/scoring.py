@@ -50,7 +50,8 @@ class Predictor:
 
         model, everything = simulate_as_played(rules, trace, places), np.ones(len(far), np.bool_)
         sampled = self._sampled[places.home // sets]
-        part, at = Trace(*(of[sampled] for of in trace)), Places(*(of[sampled] for of in places))
+        kept = np.flatnonzero(sampled)
+        part, at = Trace(*(of[kept] for of in trace)), Places(*(of[kept] for of in places))
         lines = part.addresses // LINE_BYTES
         random_sets = rng.integers(sets, size=lines.max() + 1, dtype=np.int16)[lines]
         home, copy = (rows // sets * sets + random_sets for rows in (at.home, at.copy))

@@ -10,7 +10,7 @@ is at most `sets`. The page's physical address enters only through its key: star
 """
 
 from dataclasses import dataclass
-from math import ceil, lcm
+from math import ceil, lcm, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -100,15 +100,19 @@ class SetHash:
         rotations, flips = np.divmod(slice_keys, layout.slices.columns)
         # After as many turns as there are banks, the index is a multiple of `sets` further on.
         shifts = np.arange(0, layout.rows * layout.banks, layout.slices.modulus)
+        first_turns, first_rows, columns = layout.cells(rotations[pages], flips[pages], offsets)
+        blocks = first_turns * layout.rows + first_rows
+        shape = count, layout.page_chunks, 2 * layout.chunk
         best_xors, explained = [], []
         for shift in shifts:
-            turns, rows, columns = layout.cells(rotations[pages] + shift, flips[pages], offsets)
+            turns, rows = np.divmod(blocks + shift, layout.rows)
             chunks, within = np.divmod(
                 turns * layout.span + self.place[0, rows, columns], layout.chunk
             )
             seen = (sets - chunks * layout.chunk) % layout.sets
-            votes = np.zeros((count, layout.page_chunks, 2 * layout.chunk), np.int32)
-            np.add.at(votes, (pages, chunks % layout.page_chunks, seen ^ within ^ offset_xors), 1)
+            pieces = pages * layout.page_chunks + chunks % layout.page_chunks
+            cells = pieces * shape[-1] + (seen ^ within ^ offset_xors)
+            votes = np.bincount(cells, minlength=prod(shape)).reshape(shape)
             best_xors.append(votes[..., : layout.chunk].argmax(axis=2))
             explained.append(votes[..., : layout.chunk].max(axis=2).sum(axis=1))
         best = np.argmax(explained, axis=0)

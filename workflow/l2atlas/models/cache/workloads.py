@@ -39,7 +39,7 @@ class Trace(NamedTuple):
 
 def workload(kind: str, lines: int, accesses: int, partition: int = 0) -> Trace:
     """A trace over `lines` lines. Only the kind `sectors` goes past the first sector of each."""
-    draws, sectors = uniform(accesses, seed=1), 0 * np.arange(accesses)
+    sectors, ops = np.zeros(accesses, np.int64), np.full(accesses, LOAD)
     if kind == "cyclic":
         chosen = np.resize(shuffled(lines), accesses)
     elif kind == "strided":
@@ -49,14 +49,14 @@ def workload(kind: str, lines: int, accesses: int, partition: int = 0) -> Trace:
         # start above 1, or one SM could not hold all the accesses to the hottest line.
         octaves = max(1, (lines // _LOWEST_RANK).bit_length())
         octave = (uniform(accesses, seed=2) * octaves).astype(np.int64)
-        chosen = shuffled(lines)[
-            np.ldexp(_LOWEST_RANK * (1 + draws), octave).astype(np.int64) % lines
-        ]
+        ranks = np.ldexp(_LOWEST_RANK * (1 + uniform(accesses, seed=1)), octave)
+        chosen = shuffled(lines)[ranks.astype(np.int64) % lines]
     else:
-        chosen = (draws * lines).astype(np.int64)
+        chosen = (uniform(accesses, seed=1) * lines).astype(np.int64)
     if kind == "sectors":
         sectors = (uniform(accesses, seed=2) * (LINE_BYTES // SECTOR_BYTES)).astype(np.int64)
-    ops = np.searchsorted(np.cumsum(KINDS[kind])[:-1], uniform(accesses, seed=3), side="right")
+    if KINDS[kind] != _LOADS:
+        ops = np.searchsorted(np.cumsum(KINDS[kind])[:-1], uniform(accesses, seed=3), side="right")
     partitions = np.full(accesses, partition)
     if kind == "both_partitions":
         partitions[: accesses * 15 // 16] ^= 1
@@ -72,4 +72,4 @@ def uniform(count: int, seed: int) -> Floats:
     bits = (np.arange(1, count + 1, dtype=np.uint64) + (seed << 32)) * 0x9E3779B97F4A7C15
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB
-    return np.asarray(np.ldexp((bits ^ bits >> 31) >> 11, -53))
+    return np.asarray(((bits ^ bits >> 31) >> 11) / 2**53)
