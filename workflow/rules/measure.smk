@@ -3,8 +3,8 @@
 # due. So none of Snakemake's reasons to rerun a job, such as changed code, measures anything.
 
 # Probes go before other jobs. The soak runs beside the analyses of the shipped dies, and the other
-# probes that only wait for the GPU run last, beside the analyses of the rest.
-PROBE_PRIORITIES = {"stability": 5, "others": 4, "map": 3, "sm_identity": 2, "patterns": 1}
+# probes that only wait for the GPU run last, those with long analyses first.
+PROBE_PRIORITIES = {"stability": 5, "needs_core": 4, "map": 3, "sm_identity": 2, "waits": 1}
 
 for gpu in PLAN.gpu_claims():
     workflow.register_resource(gpu, 1)
@@ -12,6 +12,7 @@ for gpu in PLAN.gpu_claims():
 workflow.register_resource("probes_at_once", INVOCATION.local_cores)
 
 for experiment in sources(*NAMES):
+    waits = describe(experiment).waits_for_gpu
 
     rule:
         name:
@@ -22,11 +23,11 @@ for experiment in sources(*NAMES):
             layout.probe_log(experiment),
         wildcard_constraints:
             started=PLAN.started,
-        priority: PROBE_PRIORITIES.get(experiment, PROBE_PRIORITIES["others"])
+        priority: PROBE_PRIORITIES.get(experiment, PROBE_PRIORITIES["waits" if waits else "needs_core"])
         localrule: True
         conda:
             "../envs/l2atlas.yaml"
-        threads: 0 if describe(experiment).waits_for_gpu else 1
+        threads: 0 if waits else 1
         resources:
             **PLAN.gpu_claims(),
             probes_at_once=1,

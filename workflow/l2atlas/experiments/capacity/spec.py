@@ -55,4 +55,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("curve",),
     tables=("plateaus", "served_from"),
+    waits_for_gpu=True,
 )

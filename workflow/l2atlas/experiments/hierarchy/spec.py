@@ -106,4 +106,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("answers",),
     tables=("answers", "ladder"),
+    waits_for_gpu=True,
 )

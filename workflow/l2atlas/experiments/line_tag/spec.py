@@ -53,4 +53,5 @@ EXPERIMENT = Experiment(
     settings=Settings,
     figures=("strides",),
     tables=("knees",),
+    waits_for_gpu=True,
 )
