@@ -16,7 +16,6 @@ ROOT = Path(__file__).resolve().parent.parent
 FAKE_GPU = ROOT / "tests" / "fake_gpu" / "modules"
 FINISHED_JOB = re.compile(r"Finished jobid: \d+ \(Rule: (\w+)\)")
 SMALL_MAP = ("--config", "experiments=map", "map={lines: 128, launches: 2, repeats: 1}")
-QUICK_EXIT = ("--max-jobs-per-timespan", "100/1s")  # Snakemake waits out the timespan at its end.
 
 
 class Project:
@@ -61,7 +60,7 @@ class Project:
 
     def snakemake(self, *arguments, config=(), cores=1, **options):
         """The workflow, with only the map, small, unless `config` says otherwise."""
-        command = ["-m", "snakemake", "--cores", cores, *QUICK_EXIT, *arguments]
+        command = ["-m", "snakemake", "--cores", cores, *arguments]
         command += [*SMALL_MAP, *config]
         return self.python(*command, **options)
 

@@ -4,9 +4,6 @@ scheduler: greedy
 # Snakemake would otherwise look at every input of every waiting job, before each job starts.
 # Priorities hold only within the sample, which has room for all the ready jobs of one GPU.
 scheduler-subsample: 40
-# Snakemake also looks again once in this timespan for each finished job, and waits it out at the
-# end. The default, 100/1s, is the same rate at three times the CPU.
-max-jobs-per-timespan: 300/3s
 # One GPU's failure must not stop the others.
 keep-going: true
 # The reason of one job can list a hundred files. `--quiet host` shows reasons again.

@@ -30,7 +30,7 @@ PRIVATE_KEYS = {"devices": "auto", "nodes": [], "exclude": []}
 _PROFILE_KEYS = (
     *("executor", "jobs", "local-cores", "latency-wait", "slurm-pass-command-as-script"),
     *("rerun-incomplete", "rerun-triggers", "scheduler", "scheduler-subsample"),
-    *("max-jobs-per-timespan", "keep-going", "quiet"),
+    *("keep-going", "quiet"),
 )
 # What is needed to run the workflow is packed even if it is new, such as an added experiment.
 _SOURCES = (
