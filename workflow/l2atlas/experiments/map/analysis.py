@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from l2atlas.arrays import Floats
 from l2atlas.experiments.findings import Findings, Quantity
 from l2atlas.experiments.map.fit import fit_slices, latencies_by_launch
 from l2atlas.experiments.map.model import MapModel
@@ -15,6 +16,7 @@ from l2atlas.latency_map import LatencyMap, mean_of_known
 from l2atlas.models.geometry.lowrank import fit_low_rank
 from l2atlas.models.identity.changes import pair_slices
 from l2atlas.models.slices.clustering import nearest_neighbour_distance
+from l2atlas.models.slices.matching import align_slices
 from l2atlas.models.slices.slice_map import SliceMap
 from l2atlas.models.statistics import mean_interval, rms
 from l2atlas.observations import maps
@@ -92,21 +94,31 @@ def _agreement(latency: LatencyMap, die: SliceMap, repeat: Observation) -> dict[
     repeat_latency, repeat_die = map_and_slices(repeat)
     first, second = die.profiles(), repeat_die.profiles()
     tolerance = nearest_neighbour_distance(first) / 2
-    rows, columns = pair_slices([first], [second], tolerance)
-    changes = second[columns] - first[rows]
+    rescaled = _at_clocks_of(die, repeat_die, tolerance)
+    rows, columns = pair_slices([first], [rescaled], tolerance)
+    changes = rescaled[columns] - first[rows]
     # If each map missed a different slice, the two that are left over get paired too.
     distances = np.sqrt(np.mean(changes**2, axis=1))
-    changes = changes[distances <= max(tolerance, _UNPAIRED_OVER_MEDIAN * np.median(distances))]
+    in_both = distances <= max(tolerance, _UNPAIRED_OVER_MEDIAN * np.median(distances))
     cell_r = cell_correlation(latency, repeat_latency)
     return {
         "pages": "same" if cell_r > SAME_PAGES_R else "other",
         "cell_r": cell_r,
         "slices": repeat_die.slices.count,
-        "slices_in_both": len(changes),
-        "rms_cycles": rms(changes),
-        "shift_cycles": float(changes.mean()),
+        "slices_in_both": int(in_both.sum()),
+        "rms_cycles": rms(changes[in_both]),
+        "shift_cycles": float((second[columns] - first[rows])[in_both].mean()),
         "repeat": repeat.provenance.repeat,
     }
+
+
+def _at_clocks_of(first: SliceMap, repeat: SliceMap, tolerance: float) -> Floats:
+    """The repeat's profiles at the first map's clocks, which can step between two processes."""
+    profiles = []
+    for op in sorted(repeat.lines.cycles):
+        clock = align_slices(repeat.mean(op).T, first.mean(op).T, tolerance)
+        profiles.append(clock.scale * repeat.mean(op).T + clock.offset)
+    return np.hstack(profiles)
 
 
 def _model(die: SliceMap, components: int) -> dict[str, Any]:

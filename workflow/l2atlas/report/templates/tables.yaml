@@ -25,7 +25,7 @@ tables:
       r2_slices: [R² over slices, R2]
       r2_per_address: [R² with each address as a slice, R2]
   map/repeats:
-    caption: Maps from other processes against the first, after matching their slices.
+    caption: Maps from other processes against the first. The rms difference has a change of clock fitted out, and the mean shift does not.
     columns:
       pages: Physical pages
       cell_r: [Correlation at equal offsets (r), r]
