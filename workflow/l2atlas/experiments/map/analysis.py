@@ -117,6 +117,7 @@ def _at_clocks_of(first: SliceMap, repeat: SliceMap, tolerance: float) -> Floats
     profiles = []
     for op in sorted(repeat.lines.cycles):
         clock = align_slices(repeat.mean(op).T, first.mean(op).T, tolerance)
+        # The fitted offset of each SM is left out, because it would hide an SM that changed.
         profiles.append(clock.scale * repeat.mean(op).T + clock.offset)
     return np.hstack(profiles)
 

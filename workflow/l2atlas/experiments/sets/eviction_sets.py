@@ -156,6 +156,7 @@ def _groups(missed: Mask, ways: int) -> Ints | None:
     sizes = np.unique(groups, return_counts=True)[1][:, None]
     if sizes.max() > ways:
         return None
+    # Once the lines are sorted by group, each group is one run of them.
     starts = np.cumsum(sizes, axis=0) - sizes
     return np.asarray(np.argsort(groups, kind="stable")[starts + np.arange(ways) % sizes])
 

@@ -17,7 +17,7 @@ from l2atlas.sizes import LINE_BYTES
 def simulate_as_played(rules: Rules, trace: Trace, places: Places) -> Ints:
     """The probe starts from a full cache, and stores a sector in two halves, which L2 sees as two
     accesses. That matters, because each access may write a line back."""
-    if not np.any(trace.ops == STORE):
+    if not np.any(trace.ops == STORE):  # Most traces have none, and copying them is slow.
         return simulate(rules, trace, places, full=True)
     steps = np.repeat(np.arange(len(trace.ops)), 1 + (trace.ops == STORE))
     played = Trace(*(of[steps] for of in trace)), Places(*(of[steps] for of in places))

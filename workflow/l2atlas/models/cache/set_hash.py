@@ -100,6 +100,7 @@ class SetHash:
         rotations, flips = np.divmod(slice_keys, layout.slices.columns)
         # After as many turns as there are banks, the index is a multiple of `sets` further on.
         shifts = np.arange(0, layout.rows * layout.banks, layout.slices.modulus)
+        # A shift moves the turn and the row, so the costly columns are found only once.
         first_turns, first_rows, columns = layout.cells(rotations[pages], flips[pages], offsets)
         blocks = first_turns * layout.rows + first_rows
         shape = count, layout.page_chunks, 2 * layout.chunk
@@ -110,8 +111,8 @@ class SetHash:
                 turns * layout.span + self.place[0, rows, columns], layout.chunk
             )
             seen = (sets - chunks * layout.chunk) % layout.sets
-            pieces = pages * layout.page_chunks + chunks % layout.page_chunks
-            cells = pieces * shape[-1] + (seen ^ within ^ offset_xors)
+            voted_for = pages, chunks % layout.page_chunks, seen ^ within ^ offset_xors
+            cells = np.ravel_multi_index(voted_for, shape)
             votes = np.bincount(cells, minlength=prod(shape)).reshape(shape)
             best_xors.append(votes[..., : layout.chunk].argmax(axis=2))
             explained.append(votes[..., : layout.chunk].max(axis=2).sum(axis=1))
